@@ -42,8 +42,8 @@ impl Connection {
 
     pub async fn run(&mut self, sql: &str, args: &[Arg<'_>]) -> Vec<QueryResult> {
         macro_rules! fetch {
-            ($on:expr, $list:expr) => {{
-                let mut query = sqlx::query(AssertSqlSafe(sql));
+            ($on:expr, $sql:expr, $list:expr) => {{
+                let mut query = sqlx::query(AssertSqlSafe($sql));
                 for &arg in args {
                     query = match arg {
                         Arg::Id(id) => query.bind(id),
@@ -56,8 +56,9 @@ impl Connection {
             }};
         }
         match self {
-            Self::Sqlite(sqlite) => fetch!(sqlite, |ids| format!("{ids:?}")),
-            Self::Postgres(postgres) => fetch!(postgres, std::convert::identity),
+            // With a bare parameter, SQLite may prepare the statement again each time.
+            Self::Sqlite(sqlite) => fetch!(sqlite, sql.replace('$', "+$"), |ids| format!("{ids:?}")),
+            Self::Postgres(postgres) => fetch!(postgres, sql, std::convert::identity),
         }
     }
 }

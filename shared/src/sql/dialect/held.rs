@@ -5,7 +5,7 @@ use sea_orm::{
     sqlx::{self, AssertSqlSafe, MySqlConnection, PgConnection, SqliteConnection},
 };
 
-use super::{connection::Database, number_parameters};
+use super::{connection::Database, write_parameters};
 
 /// One query on a connection kept out of the pool, which would add a round trip to every use.
 pub struct HeldConnection {
@@ -22,7 +22,7 @@ enum Connection {
 
 impl HeldConnection {
     pub fn new(db: &Database, sql: &str) -> Self {
-        let sql = number_parameters(db.readers().get_database_backend(), sql).into();
+        let sql = write_parameters(db.readers().get_database_backend(), sql).into();
         Self { pool: db.readers().clone(), sql, held: None }
     }
 

@@ -16,19 +16,23 @@ use sea_orm::{ConnectionTrait, DbBackend, IdenStatic, Statement, Value};
 /// A statement from text whose parameters are all written `?`.
 pub fn statement(db: &impl ConnectionTrait, sql: &str, values: impl IntoIterator<Item = Value>) -> Statement {
     let backend = db.get_database_backend();
-    Statement::from_sql_and_values(backend, number_parameters(backend, sql), values)
+    Statement::from_sql_and_values(backend, write_parameters(backend, sql), values)
 }
 
-fn number_parameters(backend: DbBackend, sql: &str) -> String {
-    if backend != DbBackend::Postgres {
-        return sql.to_owned();
+fn write_parameters(backend: DbBackend, sql: &str) -> String {
+    match backend {
+        // If its planner has looked at a bare parameter, SQLite prepares the statement again each time that it runs.
+        DbBackend::Sqlite => sql.replace('?', "+?"),
+        DbBackend::Postgres => {
+            let mut pieces = sql.split('?');
+            let mut numbered = pieces.next().unwrap_or_default().to_owned();
+            for (number, piece) in (1..).zip(pieces) {
+                let _ = write!(numbered, "${number}{piece}");
+            }
+            numbered
+        }
+        _ => sql.to_owned(),
     }
-    let mut pieces = sql.split('?');
-    let mut numbered = pieces.next().unwrap_or_default().to_owned();
-    for (number, piece) in (1..).zip(pieces) {
-        let _ = write!(numbered, "${number}{piece}");
-    }
-    numbered
 }
 
 /// SQLite has no row locks; its write transactions begin by locking the file.

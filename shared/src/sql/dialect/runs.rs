@@ -84,9 +84,7 @@ impl<E: EntityTrait, const N: usize> Runs<E, N> {
             Order::OldestFirst => ('>', "ASC", i64::MIN),
         };
         let (after_time, after_id) = after.unwrap_or((start, start));
-        // SQLite prepares a statement again whenever a bare LIMIT parameter is bound.
-        let plus_zero = if backend == DbBackend::Sqlite { " + 0" } else { "" };
-        let first = format!("ORDER BY {time} {way}, {id} {way} LIMIT ?{plus_zero}");
+        let first = format!("ORDER BY {time} {way}, {id} {way} LIMIT ?");
         let limit = i64::try_from(limit).unwrap_or(i64::MAX);
         // MySQL does not seek an index with a row comparison.
         let (rest, bounds) = match backend {
