@@ -287,6 +287,21 @@ mod tests {
     }
 
     #[tokio::test]
+    async fn a_new_reader_starts_a_bounded_number_of_records_and_bytes_back() {
+        let folder = tempfile::tempdir().unwrap();
+        let log = open(&folder).await;
+        for (records, bytes, first) in [(1..=1030, 1, 6), (1031..=1040, 500_000, 1036), (1041..=1041, 5_000_000, 1041)]
+        {
+            let (txn, _) = log.lock().await.unwrap();
+            for seq in records {
+                log.append(&txn, seq, Micros(seq), &vec![0_u8; bytes]).await.unwrap();
+            }
+            txn.commit().await.unwrap();
+            assert_eq!(start(&log).await.seq, first);
+        }
+    }
+
+    #[tokio::test]
     async fn trimming_keeps_the_last_record_and_restarts_older_readers() {
         let folder = tempfile::tempdir().unwrap();
         let log = open(&folder).await;

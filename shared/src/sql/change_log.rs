@@ -17,7 +17,9 @@ use crate::{
 /// How many records a tail reads at a time. One of an import takes a few hundred kB.
 pub const RECORDS_PER_POLL: usize = 32;
 /// A tail starts this far back, so that it knows the positions that other views of the log have reached.
-const BACKLOG: i64 = 1024;
+const BACKLOG_RECORDS: usize = 1024;
+/// Reads wait for the backlog, and that many records of an import would take seconds.
+const BACKLOG_BYTES: usize = 2 << 20;
 const ROWS_PER_TRIM: i64 = 500;
 
 #[derive(Clone)]
@@ -170,9 +172,12 @@ impl ChangeLog {
     }
 
     async fn restart<C>(&self) -> Result<Poll<C>> {
-        let service = self.service;
-        let start = format!("(SELECT seq - {BACKLOG} FROM {service}_head WHERE id = 1)");
-        let sql = format!("SELECT seq, log_time FROM {service}_log WHERE seq >= {start} ORDER BY seq LIMIT 1");
+        let sizes = format!("SELECT seq, log_time, length(changes) AS bytes FROM {}_log", self.service);
+        let newest = format!("{sizes} ORDER BY seq DESC LIMIT {}", BACKLOG_RECORDS + 1);
+        let later = "sum(bytes) OVER (ORDER BY seq DESC) - bytes AS later";
+        let starts = format!("SELECT seq, log_time, {later} FROM ({newest}) newest");
+        let sql =
+            format!("SELECT seq, log_time FROM ({starts}) starts WHERE later <= {BACKLOG_BYTES} ORDER BY seq LIMIT 1");
         let row = required(self.db.readers().query_one_raw(self.statement(&sql, [])).await?)?;
         Ok(Poll::Restart(position(&row)?))
     }
