@@ -3,16 +3,23 @@
 use std::{
     net::SocketAddr,
     path::{Path, PathBuf},
+    sync::Arc,
 };
 
 use anyhow::{Context, ensure};
 use subtle::ConstantTimeEq;
-use tonic::{
-    codegen::http::{Request, header::AUTHORIZATION},
-    transport::{
-        self, Certificate, ServerTlsConfig,
-        server::{TcpConnectInfo, TlsConnectInfo},
+use tokio_rustls::{
+    TlsAcceptor,
+    rustls::{
+        RootCertStore, ServerConfig,
+        crypto::ring,
+        pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject},
+        server::WebPkiClientVerifier,
     },
+};
+use tonic::{
+    codegen::http::{HeaderMap, header::AUTHORIZATION},
+    transport,
 };
 
 use crate::{Error, Reason, Result};
@@ -57,6 +64,11 @@ pub(super) fn read(path: &Path) -> anyhow::Result<Vec<u8>> {
     std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))
 }
 
+fn certificates(path: &Path) -> anyhow::Result<Vec<CertificateDer<'static>>> {
+    let found = CertificateDer::pem_slice_iter(&read(path)?).collect::<Result<Vec<_>, _>>();
+    found.ok().filter(|found| !found.is_empty()).with_context(|| format!("{} has no PEM certificates", path.display()))
+}
+
 impl Access {
     pub(super) fn check_exposure(&self, address: SocketAddr) -> anyhow::Result<()> {
         let checks_callers = self.tokens().next().is_some() || self.tls_client_ca.is_some();
@@ -68,25 +80,41 @@ impl Access {
         Ok(())
     }
 
-    pub(super) fn tls(&self) -> anyhow::Result<Option<ServerTlsConfig>> {
-        let Some(identity) = self.identity.read()? else { return Ok(None) };
-        let tls = ServerTlsConfig::new().identity(identity).timeout(std::time::Duration::from_secs(10));
-        Ok(Some(match &self.tls_client_ca {
-            // Optional in the handshake, because health needs no credentials.
-            Some(authorities) => {
-                tls.client_ca_root(Certificate::from_pem(read(authorities)?)).client_auth_optional(true)
-            }
-            None => tls,
-        }))
+    pub(super) fn tls(&self) -> anyhow::Result<Option<TlsAcceptor>> {
+        let Identity { tls_cert: Some(cert), tls_key: Some(key) } = &self.identity else { return Ok(None) };
+        let acceptor = || {
+            #[expect(deprecated, reason = "the gRPC, SQL and Redis clients are built on ring too")]
+            let provider = Arc::new(ring::default_provider());
+            let verifier = match &self.tls_client_ca {
+                Some(authorities) => {
+                    let mut roots = RootCertStore::empty();
+                    roots.add_parsable_certificates(certificates(authorities)?);
+                    // Optional in the handshake, because health needs no credentials.
+                    WebPkiClientVerifier::builder_with_provider(roots.into(), provider.clone())
+                        .allow_unauthenticated()
+                        .build()?
+                }
+                None => WebPkiClientVerifier::no_client_auth(),
+            };
+            let key = PrivateKeyDer::from_pem_slice(&read(key)?)
+                .with_context(|| format!("{} has no PEM key", key.display()))?;
+            let mut config = ServerConfig::builder_with_provider(provider)
+                .with_safe_default_protocol_versions()?
+                .with_client_cert_verifier(verifier)
+                .with_single_cert(certificates(cert)?, key)?;
+            config.alpn_protocols = vec![b"h2".into()];
+            anyhow::Ok(Some(Arc::new(config).into()))
+        };
+        acceptor().context("cannot use the TLS certificates")
     }
 
-    pub(super) fn admit<B>(&self, request: &Request<B>) -> Result<()> {
-        let certificate = || request.extensions().get::<TlsConnectInfo<TcpConnectInfo>>()?.peer_certs();
-        if self.tls_client_ca.is_some() && certificate().is_none() {
+    /// `has_certificate` is whether the caller's was accepted in the handshake.
+    pub(super) fn admit(&self, headers: &HeaderMap, has_certificate: bool) -> Result<()> {
+        if self.tls_client_ca.is_some() && !has_certificate {
             return Err(Error::new(Reason::BadCredentials, "the call needs a client certificate"));
         }
         let shown = || {
-            let (scheme, token) = request.headers().get(AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
+            let (scheme, token) = headers.get(AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
             scheme.eq_ignore_ascii_case("bearer").then_some(token.trim().as_bytes())
         };
         let is_accepted = |shown| self.tokens().any(|token| token.as_bytes().ct_eq(shown).into());

@@ -4,13 +4,16 @@ mod access;
 mod changes;
 mod client;
 pub mod corked;
+mod drained;
 pub mod field;
 mod gate;
+mod http2;
 mod import;
 mod serve;
 mod status;
 mod streams;
 mod token;
+mod turns;
 
 pub use access::{Access, Identity};
 pub(crate) use changes::resume_token;

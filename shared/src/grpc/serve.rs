@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-use anyhow::Context;
 use tokio::{net::TcpListener, time::sleep};
 use tokio_util::sync::CancellationToken;
 use tonic::{
@@ -11,15 +10,11 @@ use tonic::{
 };
 use tonic_health::{ServingStatus, server::HealthReporter};
 
-use super::{corked, gate::Gate};
+use super::{gate::Gate, http2};
 use crate::{Settings, Tasks, program, tail::Tail};
 
 /// With the longest delay before it and the last traces after it, this keeps a shutdown within 30 s.
 const DRAIN_TIMEOUT: Duration = Duration::from_secs(15);
-/// A client that froze or vanished leaves its streams open. Pings notice.
-const PING: Duration = Duration::from_secs(30);
-/// Enough for a proxy that carries many feed streams. It also bounds health watches, which need no credentials.
-const STREAMS_PER_CONNECTION: u32 = 16_384;
 /// A replica that has not reached its database for this long is not ready.
 const READY_WITHIN: Duration = Duration::from_secs(5);
 const CHECK_EVERY: Duration = Duration::from_millis(250);
@@ -46,17 +41,7 @@ pub async fn serve(
         let incoming = TcpIncoming::from(program::listen(address).await?);
         tasks.spawn("health", async { drop(Server::builder().serve_with_incoming(health_service, incoming).await) });
     }
-    // h2 closes a connection that has many unread requests, or many that were refused or cancelled early. Under overload
-    // an honest client does all three, and would get an error that it does not retry.
-    let mut server = Server::builder()
-        .http2_keepalive_interval(Some(PING))
-        .max_concurrent_streams(STREAMS_PER_CONNECTION)
-        .initial_connection_window_size(512 * STREAMS_PER_CONNECTION)
-        .http2_max_pending_accept_reset_streams(Some(STREAMS_PER_CONNECTION as usize))
-        .http2_max_local_error_reset_streams(None);
-    if let Some(tls) = settings.access.tls()? {
-        server = server.tls_config(tls).context("cannot use the TLS certificates")?;
-    }
+    let tls = settings.access.tls()?;
 
     let running = async {
         let (routes, tail) = start(&mut tasks).await?;
@@ -88,7 +73,7 @@ pub async fn serve(
         sleep(settings.shutdown_delay + DRAIN_TIMEOUT).await;
     };
     tokio::select! {
-        served = server.serve_with_incoming_shutdown(gate.clone(), corked::connections(listener), stop) => Ok(served?),
+        () = http2::serve(listener, tls, gate.clone(), stop) => Ok(()),
         () = drain_is_overdue => Ok(()),
         failed = running => failed,
     }

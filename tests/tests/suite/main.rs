@@ -10,6 +10,7 @@ mod counts;
 mod erasure;
 mod examples;
 mod faults;
+mod frames;
 mod fuzz;
 mod import_files;
 mod large_graph;

@@ -10,7 +10,7 @@ use sea_orm::{ConnectionTrait, TransactionTrait};
 use tonic::{Code, Request};
 use tonic_health::pb::health_check_response::ServingStatus;
 
-use crate::refusal;
+use crate::{frames::Frames, refusal};
 
 #[tokio::test]
 async fn calls_past_the_limit_are_refused_at_once_and_the_rest_are_served() {
@@ -94,4 +94,46 @@ async fn a_flood_on_one_connection_gets_only_answers_and_retryable_refusals() {
         .map(|reply| reply.map_or_else(|status| status.code(), |_| Code::Ok))
         .collect();
     assert!(codes.contains(&Code::Ok) && codes.iter().all(|code| [Code::Ok, Code::Unavailable].contains(code)));
+}
+
+#[tokio::test]
+async fn calls_that_are_answered_before_their_requests_arrive_do_not_wear_out_the_connection() {
+    const GET_POSTS: (&str, &str) = (":path", "/fanline.feed.v1.FeedService/GetPosts");
+    const TOKEN: (&str, &str) = ("authorization", "Bearer secret");
+    let setup = Setup::default().with("FANLINE_AUTH_TOKENS", "secret").with("FANLINE_TOKEN", "secret");
+    let net = setup.with("FANLINE_MAX_CALLS", 100).start().await;
+    let wear = async |frames: &mut Frames, headers: &[(&str, &str)]| {
+        for _ in 0..40 {
+            let streams: Vec<_> = (0..100).map(|_| frames.open(headers)).collect();
+            frames.await_answers(streams.len()).await;
+            // In pieces, so that few calls stand for many.
+            streams.into_iter().for_each(|stream| frames.send_in_pieces(stream, &[0; 25]));
+        }
+    };
+    for headers in [&[GET_POSTS][..], &[GET_POSTS, TOKEN, ("grpc-timeout", "1n")], &[(":path", "/a/B"), TOKEN]] {
+        wear(&mut Frames::connect(net.feeds[0].port()).await, headers).await;
+    }
+    let mut frames = Frames::connect(net.feeds[0].port()).await;
+    let _waiting_for_their_requests: Vec<_> =
+        (0..100).map(|_| frames.open(&[(":path", "/fanline.feed.v1.FeedService/Like"), TOKEN])).collect();
+    wear(&mut frames, &[GET_POSTS, TOKEN]).await;
+
+    let calls = |code| net.feed_metric(&format!(r#"fanline_calls_total{{method="GetPosts",code="{code}"}}"#));
+    assert_eq!((calls("Unauthenticated"), calls("DeadlineExceeded") + calls("Unavailable")), (4000.0, 8000.0));
+}
+
+#[tokio::test]
+async fn cached_stale_reads_get_past_reads_that_wait_for_a_frozen_store() {
+    let mut net = Setup::default().with("TOKIO_WORKER_THREADS", 1).start().await;
+    net.feed(1).await;
+    net.graphs[0].process().signal(Signal::SIGSTOP);
+    let stuck = futures_util::future::select_all(
+        (0..600).map(|_| Box::pin(net.try_call(request!(GetFeedRequest { user_id: 1 })))),
+    );
+    let max_staleness = Some(Duration::from_secs(60).try_into().unwrap());
+    tokio::select! {
+        biased;
+        (reply, ..) = stuck => panic!("an exact read ended first: {reply:?}"),
+        reply = net.try_call(request!(GetFeedRequest { user_id: 1, max_staleness })) => assert!(reply.is_ok()),
+    }
 }
