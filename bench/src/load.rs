@@ -67,6 +67,10 @@ impl std::ops::AddAssign for Tally {
 }
 
 impl Tally {
+    pub fn calls(&self) -> usize {
+        self.times.len()
+    }
+
     pub fn sample(mut self) -> Sample {
         self.times.sort_unstable();
         let (calls, micros) = (self.times.len(), |time: Duration| time.as_secs_f64() * 1e6);
@@ -152,6 +156,12 @@ impl Load {
         Self { callers: 1, ..self }
     }
 
+    /// No two callers draw the same calls, or writes would be repeats.
+    pub fn rng(self) -> StdRng {
+        thread_local! { static CALLERS: Cell<u64> = const { Cell::new(0) }; }
+        StdRng::seed_from_u64(self.seed << 32 | CALLERS.replace(CALLERS.get() + 1))
+    }
+
     /// Each caller repeats `work` for the load's time, after a warm-up.
     pub async fn run(self, system: &System, work: impl AsyncFn(&mut Caller)) -> Sample {
         self.shortened(4).run_cold(system, &work).await;
@@ -184,12 +194,9 @@ impl Load {
     }
 
     async fn drive(self, system: &System, goes_on: &dyn Fn(usize) -> bool, work: &dyn Work) -> Tally {
-        thread_local! { static CALLERS: Cell<u64> = const { Cell::new(0) }; }
         let (cpu_before, start, turns) = (usage::cpu(&system.processes), Instant::now(), Cell::new(0));
         let caller = async |channels| {
-            // No two callers draw the same calls, or writes would be repeats.
-            let rng = StdRng::seed_from_u64(self.seed << 32 | CALLERS.replace(CALLERS.get() + 1));
-            let (mut caller, mut times) = (Caller { system, rng, channels, reply_bytes: 0 }, Vec::new());
+            let (mut caller, mut times) = (Caller { system, rng: self.rng(), channels, reply_bytes: 0 }, Vec::new());
             while goes_on(turns.get()) {
                 let turn = turns.replace(turns.get() + 1);
                 let due =

@@ -99,7 +99,7 @@ enum Suite {
     Rpcs,
     /// 10,000 open feed streams
     Streams,
-    /// Five times the load that the services can take
+    /// Five times the load that the services can take. It adds many posts and follows, so run it alone
     Overload,
     /// The delivery modes and other settings beside the defaults
     Tuning,
