@@ -42,7 +42,7 @@ impl LightClient {
     pub async fn call(
         &self,
         Encoded(method, message): Encoded,
-        deadline: Option<&'static str>,
+        deadline: Option<HeaderValue>,
     ) -> Result<Code, h2::Error> {
         let (connection, uri) = match method {
             Method::GetFeed => (&self.feed, "http://feed/fanline.feed.v1.FeedService/GetFeed"),
@@ -53,7 +53,7 @@ impl LightClient {
         let mut head = Request::post(Uri::from_static(uri)).body(()).unwrap();
         head.headers_mut().insert("content-type", HeaderValue::from_static("application/grpc"));
         if let Some(deadline) = deadline {
-            head.headers_mut().insert("grpc-timeout", HeaderValue::from_static(deadline));
+            head.headers_mut().insert("grpc-timeout", deadline);
         }
         let (reply, mut body) = connection.clone().ready().await?.send_request(head, false)?;
         body.send_data(message, true)?;

@@ -47,6 +47,7 @@ pub async fn run(Bench { world, load, .. }: &Bench, fanline: &mut System, report
             let (spell, best) = pick(median);
             report.add(&work("served"), RATE, spell.per_second, best, target);
             report.note(&work("the worst round"), "%", 100.0 * share(&rounds[0]));
+            report.note(&work("answered"), "%", 100.0 * spell.answered);
             report.note(&work("a refusal"), P50, spell.refusal_p50);
             report.note(&work("a refusal"), P99, spell.refusal_p99);
             report.add(&work("both services"), "MB", spell.megabytes, ("at capacity", median.megabytes), Target::None);

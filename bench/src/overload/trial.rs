@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use futures_util::{StreamExt, future::join_all, stream::FuturesUnordered};
-use tonic::Code;
+use tonic::{Code, codegen::http::HeaderValue};
 
 use super::{cores::Cores, light::LightClient, traffic::Traffic};
 use crate::{
@@ -13,8 +13,8 @@ use crate::{
 };
 
 /// More callers share more work, so the best rate may take this many.
-const CROWD: usize = 512;
-const DEADLINE: Option<&str> = Some("100m");
+const CROWD: usize = 1000;
+const DEADLINE: Duration = Duration::from_millis(100);
 
 pub struct Trial<'a> {
     pub traffic: Traffic<'a>,
@@ -36,7 +36,10 @@ pub struct Round {
 
 /// A time of overload.
 pub struct Spell {
+    /// Calls that were served in time.
     pub per_second: f64,
+    /// The share of the calls due that were served or refused within the spell.
+    pub answered: f64,
     /// Microseconds from when the call was due, so a load that falls behind cannot hide.
     pub refusal_p50: f64,
     pub refusal_p99: f64,
@@ -62,7 +65,7 @@ impl Trial<'_> {
         let (best, megabytes) = (rate(self.load).await.max(rate(crowd).await), megabytes(fanline));
 
         let warm = self.offer(fanline, &clients, 5.0 * best, short, None).await;
-        let hurried = self.offer(fanline, &clients, 5.0 * best, short, DEADLINE).await;
+        let hurried = self.offer(fanline, &clients, 5.0 * best, short, Some(DEADLINE)).await;
         let clients = self.start_empty(fanline).await;
         let empty = self.offer(fanline, &clients, 5.0 * best, long, None).await;
         let later = self.offer(fanline, &clients, 5.0 * best, long, None).await;
@@ -80,17 +83,19 @@ impl Trial<'_> {
         clients: &[LightClient],
         rate: f64,
         time: Duration,
-        deadline: Option<&'static str>,
+        deadline: Option<Duration>,
     ) -> Spell {
+        let header = deadline.map(|time| HeaderValue::try_from(format!("{}m", time.as_millis())).unwrap());
         let (start, mut ticks) = (Instant::now(), tokio::time::interval(Duration::from_millis(2)));
         let (mut waiting, mut rng) = (FuturesUnordered::new(), self.load.rng());
         let (mut sent, mut served, mut refusals) = (0, 0.0, Vec::new());
+        let allowed = deadline.unwrap_or(time).as_secs_f64();
         let send = async |(n, request): (usize, _)| {
-            let code = clients[n % clients.len()].call(request, deadline).await.unwrap();
+            let code = clients[n % clients.len()].call(request, header.clone()).await.unwrap();
             (code, start.elapsed().as_secs_f64() - n as f64 / rate)
         };
         let mut count = |(code, seconds)| match code {
-            Code::Ok => served += f64::from(start.elapsed() < time),
+            Code::Ok => served += f64::from(start.elapsed() < time && seconds <= allowed),
             Code::Unavailable => refusals.push(seconds * 1e6),
             code => assert!(code == Code::DeadlineExceeded && deadline.is_some(), "{code:?}"),
         };
@@ -104,11 +109,11 @@ impl Trial<'_> {
                 Some(answer) = waiting.next() => count(answer),
             }
         }
-        let megabytes = megabytes(fanline);
+        let (answered, megabytes) = ((sent - waiting.len()) as f64 / time.as_secs_f64() / rate, megabytes(fanline));
         waiting.map(count).count().await;
         refusals.sort_by(f64::total_cmp);
         let [refusal_p50, refusal_p99] = [50, 99].map(|percent| refusals[refusals.len() * percent / 100]);
-        Spell { per_second: served / time.as_secs_f64(), refusal_p50, refusal_p99, megabytes }
+        Spell { per_second: served / time.as_secs_f64(), answered, refusal_p50, refusal_p99, megabytes }
     }
 }
 

@@ -3,12 +3,14 @@
 //! tonic's own server gives every call a task and several layers, which makes refusing one too costly under overload.
 
 use std::{
+    io::ErrorKind,
     pin::pin,
     sync::Arc,
     task::{Context, Waker},
     time::Duration,
 };
 
+use anyhow::Context as _;
 use futures_util::StreamExt;
 use hyper::{server::conn::http2::Builder, service::service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
@@ -48,6 +50,7 @@ pub async fn serve(listener: TcpListener, tls: Option<TlsAcceptor>, gate: Gate, 
         while connections.try_join_next().is_some() {}
         match socket {
             Ok(socket) => drop(connections.spawn(server.clone().connect(socket))),
+            Err(cause) if matches!(cause.kind(), ErrorKind::ConnectionAborted | ErrorKind::ConnectionReset) => {}
             Err(cause) => {
                 tracing::warn!(%cause, "cannot accept a connection");
                 sleep(ACCEPT_PAUSE).await;
@@ -63,7 +66,8 @@ impl Server {
     async fn connect(self: Arc<Self>, socket: Corked) {
         let connection = async {
             let Some(tls) = &self.tls else { return self.converse(socket, false).await };
-            let socket = timeout(HANDSHAKE_TIMEOUT, tls.accept(socket)).await??;
+            let handshake = self.closing.run_until_cancelled(timeout(HANDSHAKE_TIMEOUT, tls.accept(socket)));
+            let socket = handshake.await.context("the service is stopping")???;
             let has_certificate = socket.get_ref().1.peer_certificates().is_some();
             self.converse(socket, has_certificate).await
         };

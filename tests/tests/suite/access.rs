@@ -135,3 +135,25 @@ async fn a_master_and_its_sentinels_may_each_have_a_password() {
     assert!(net.redis().ask::<String>(&["CLIENT", "LIST"]).contains("user=fanline"));
     assert!(!net.feeds[0].process().output().contains("secret"));
 }
+
+#[tokio::test]
+async fn a_silent_connection_does_not_hold_up_a_shutdown_and_a_bad_file_is_named() {
+    let mut net = Net::start().await;
+    let ([_, cert, key], feed) = (issue(&net.folder, "ours"), &mut net.feeds[0]);
+    let health = format!("127.0.0.1:{}", free_port());
+    feed.kill();
+    for (files, named) in
+        [([&key, &key], "ours-key has no PEM certificates"), ([&cert, &cert], "ours-cert has no PEM key")]
+    {
+        feed.settings.extend(["FANLINE_TLS_CERT", "FANLINE_TLS_KEY"].into_iter().zip(files.map(String::clone)));
+        assert!(feed.run(&[]).unwrap_err().contains(named));
+    }
+    feed.settings.extend([("FANLINE_TLS_KEY", key), ("FANLINE_HEALTH_LISTEN", health), ("RUST_LOG", "debug".into())]);
+    feed.restart().await;
+
+    let _silent = std::net::TcpStream::connect(("127.0.0.1", feed.port())).unwrap();
+    // This is accepted after the silent one.
+    assert!(read_feed(&feed.url, &[]).is_err());
+    feed.process().signal(nix::sys::signal::Signal::SIGTERM);
+    until("it gives up the handshake", async || feed.process().output().contains("the service is stopping")).await;
+}

@@ -1,8 +1,11 @@
 //! HTTP/2 by hand, for an order of frames that a client library gives only by chance.
 
+use std::time::Duration;
+
 use tokio::{
     io::{AsyncReadExt, AsyncWriteExt},
     net::TcpStream,
+    time::timeout,
 };
 
 const DATA: u8 = 0;
@@ -49,7 +52,7 @@ impl Frames {
         self.socket.write_all(&std::mem::take(&mut self.unsent)).await.unwrap();
         while count > 0 {
             let mut head = [0; 9];
-            self.socket.read_exact(&mut head).await.unwrap();
+            timeout(Duration::from_secs(30), self.socket.read_exact(&mut head)).await.unwrap().unwrap();
             let mut payload = vec![0; u32::from_be_bytes([0, head[0], head[1], head[2]]) as usize];
             self.socket.read_exact(&mut payload).await.unwrap();
             assert_ne!(head[3], GOAWAY, "{}", payload.escape_ascii());

@@ -119,7 +119,7 @@ async fn calls_that_are_answered_before_their_requests_arrive_do_not_wear_out_th
     wear(&mut frames, &[GET_POSTS, TOKEN]).await;
 
     let calls = |code| net.feed_metric(&format!(r#"fanline_calls_total{{method="GetPosts",code="{code}"}}"#));
-    assert_eq!((calls("Unauthenticated"), calls("DeadlineExceeded") + calls("Unavailable")), (4000.0, 8000.0));
+    assert_eq!(["Unauthenticated", "DeadlineExceeded", "Unavailable"].map(calls), [4000.0; 3]);
 }
 
 #[tokio::test]
@@ -127,13 +127,11 @@ async fn cached_stale_reads_get_past_reads_that_wait_for_a_frozen_store() {
     let mut net = Setup::default().with("TOKIO_WORKER_THREADS", 1).start().await;
     net.feed(1).await;
     net.graphs[0].process().signal(Signal::SIGSTOP);
-    let stuck = futures_util::future::select_all(
-        (0..600).map(|_| Box::pin(net.try_call(request!(GetFeedRequest { user_id: 1 })))),
-    );
+    let stuck = futures_util::future::join_all((0..600).map(|_| net.try_call(request!(GetFeedRequest { user_id: 1 }))));
     let max_staleness = Some(Duration::from_secs(60).try_into().unwrap());
     tokio::select! {
         biased;
-        (reply, ..) = stuck => panic!("an exact read ended first: {reply:?}"),
+        _ = tokio::task::unconstrained(stuck) => panic!("the exact reads ended first"),
         reply = net.try_call(request!(GetFeedRequest { user_id: 1, max_staleness })) => assert!(reply.is_ok()),
     }
 }
