@@ -26,7 +26,7 @@ const ROWS: [(&str, Pick, Target); 5] = [
     ("warm", |round| (&round.warm, ("best", round.best)), KEEPS),
     ("warm, with deadlines", |round| (&round.hurried, ("best", round.best)), KEEPS),
     ("after an empty start", |round| (&round.empty, ("best after one", round.best_empty)), KEEPS),
-    ("the same beside warm", |round| (&round.empty, ("best", round.best)), Target::None),
+    ("the same beside warm", |round| (&round.empty, ("best", round.best)), KEEPS),
     ("in as long again", |round| (&round.later, ("best", round.best)), KEEPS),
 ];
 
