@@ -2,7 +2,7 @@
 
 use std::{pin::pin, sync::Arc, time::Duration};
 
-use fanline_shared::{Error, PostId, Result, UserId};
+use fanline_shared::{Error, Micros, PostId, Result, UserId};
 use futures_util::{Stream, StreamExt, TryStreamExt, stream};
 use tokio::time::{sleep, timeout};
 
@@ -33,6 +33,8 @@ struct Watch {
     user: UserId,
     bell: Bell,
     head: Place,
+    /// A follow that the bell does not listen for yet came after this time of the feed's log.
+    follows_known_until: Micros,
     /// A walk goes newest first and a stream oldest first, so a backlog is cut into slices. These are their tops,
     /// lowest last.
     tops: Vec<Place>,
@@ -47,10 +49,11 @@ impl Feed {
     ) -> Result<impl Stream<Item = Result<Update>> + use<>> {
         let mut bell = self.watchers.add(user);
         let viewer = self.viewer(Some(user), Staleness::default(), Reached::default()).await?;
-        bell.listen(&viewer.reader);
+        bell.listen(&viewer.reader, viewer.reached.feed)?;
         let head = newer_than.unwrap_or(Place::end_of(viewer.reached.feed));
         let greeting = newer_than.is_none().then(|| Ok(Update { items: Vec::new(), deleted: Vec::new(), head }));
-        let watch = Watch { feed: self.clone(), user, bell, head, tops: vec![Place::TOP], deleted: Vec::new() };
+        let (follows_known_until, tops) = (viewer.reached.feed, vec![Place::TOP]);
+        let watch = Watch { feed: self.clone(), user, bell, head, follows_known_until, tops, deleted: Vec::new() };
         let updates = stream::try_unfold(watch, async |mut watch| Ok(Some((watch.next().await?, watch))));
         Ok(stream::iter(greeting).chain(updates))
     }
@@ -70,6 +73,7 @@ impl Watch {
             if self.tops.is_empty() {
                 let news = self.bell.answer().await?;
                 self.head = self.head.max(Place::end_of(news.quiet_until));
+                self.follows_known_until = self.follows_known_until.max(news.quiet_until);
                 (self.deleted, self.tops) = (news.deleted, vec![Place::TOP]);
             }
             let feed = self.feed.clone();
@@ -84,7 +88,8 @@ impl Watch {
     /// Sends the lowest slice, or cuts it if it is too long.
     async fn read_slice(&mut self, feed: &Feed) -> Result<Option<Update>> {
         let mut walk = feed.walk(self.user, Staleness::default()).await?;
-        self.bell.listen(&walk.viewer.reader);
+        self.bell.listen(&walk.viewer.reader, self.follows_known_until)?;
+        self.follows_known_until = walk.viewer.reached.feed;
         let top = self.tops.pop().unwrap_or(Place::TOP).min(Place::end_of(walk.viewer.reached.feed));
         let mut found = walk.take(self.head.next()..top.next(), ITEMS_PER_UPDATE + 1, |_| true).await?.found;
         if let Some(one_too_many) = found.get(ITEMS_PER_UPDATE) {

@@ -161,6 +161,7 @@ impl View<Change> for FeedViews {
         self.first_reposts.clear();
         self.reactions.clear();
         self.deletions.suspect();
+        self.watchers.forget_deletes();
         self.watchers.tell_everyone();
         Ok(())
     }
@@ -176,7 +177,7 @@ impl View<Change> for FeedViews {
                 Change::Deleted { entry, was_reposted, .. } => {
                     self.posts.invalidate(entry.place.post);
                     self.remove_entry(entry, record.position);
-                    self.watchers.tell_of_delete(entry, was_reposted);
+                    self.watchers.tell_of_delete(entry, record.position.time, was_reposted);
                 }
                 Change::Reacted { reaction, time, pulled, .. } => {
                     self.add_reaction(reaction, time);

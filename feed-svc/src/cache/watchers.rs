@@ -1,6 +1,9 @@
 //! Wakes the open feed streams that a change concerns, and no others.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::{
+    collections::{BTreeSet, VecDeque},
+    sync::Arc,
+};
 
 use fanline_shared::{Error, Micros, Reason, Result, UserId};
 use foldhash::HashMap;
@@ -11,6 +14,8 @@ use crate::domain::{Entry, Reader};
 
 /// A stream that falls further behind is ended, since nothing else remembers what it has to report.
 const MAX_UNREPORTED_DELETES: usize = 4096;
+/// A stream learns of a follow a moment late, and then looks among these for the deletes that it has not heard of.
+const REMEMBERED_DELETES: usize = 16_384;
 
 type BellId = u64;
 
@@ -30,6 +35,10 @@ struct State {
     rung_until: Micros,
     /// Deleted posts whose reposters' followers have not been told.
     deleted_reposts: Vec<Entry>,
+    /// The latest deletes: a time of the log that is not before it, whose followers were told, and the post.
+    told: VecDeque<(Micros, UserId, Entry)>,
+    last_delete: Micros,
+    forgotten_until: Micros,
 }
 
 /// What has happened since a bell was last answered.
@@ -78,21 +87,29 @@ impl Watchers {
     }
 
     pub fn tell_followers_of_delete(&self, followed: UserId, post: Entry) {
-        let mut state = self.state.lock();
-        for id in bells_of(&state.by_followed, followed) {
-            let deleted = &mut state.ring(id).deleted;
-            if deleted.len() <= MAX_UNREPORTED_DELETES && deleted.last() != Some(&post) {
-                deleted.push(post);
-            }
+        let state = &mut *self.state.lock();
+        bells_of(&state.by_followed, followed).into_iter().for_each(|id| state.report(id, post));
+        if state.told.len() == REMEMBERED_DELETES
+            && let Some((time, ..)) = state.told.pop_front()
+        {
+            state.forgotten_until = time;
         }
+        state.told.push_back((state.last_delete, followed, post));
     }
 
-    pub(super) fn tell_of_delete(&self, post: Entry, was_reposted: bool) {
+    pub(super) fn tell_of_delete(&self, post: Entry, log_time: Micros, was_reposted: bool) {
+        self.state.lock().last_delete = log_time;
         self.tell_followers_of_delete(post.actor, post);
         let mut state = self.state.lock();
         if was_reposted && !state.bells.is_empty() {
             state.deleted_reposts.push(post);
         }
+    }
+
+    /// The log may have gone back to a backup, which has the posts again.
+    pub(super) fn forget_deletes(&self) {
+        let mut state = self.state.lock();
+        (state.told, state.last_delete, state.forgotten_until) = Default::default();
     }
 
     pub(super) fn tell_of_entry(&self, actor: UserId) {
@@ -122,6 +139,13 @@ impl State {
         })
     }
 
+    fn report(&mut self, id: BellId, post: Entry) {
+        let deleted = &mut self.ring(id).deleted;
+        if deleted.len() <= MAX_UNREPORTED_DELETES && deleted.last() != Some(&post) {
+            deleted.push(post);
+        }
+    }
+
     fn listen(&mut self, id: BellId, before: &Reader, after: &Reader) {
         before
             .follows
@@ -141,26 +165,32 @@ impl Bell {
         loop {
             let news = self.watchers.state.lock().bells.get_mut(&self.id).and_then(|(_, news)| news.take());
             match news {
-                Some(news) if news.deleted.len() > MAX_UNREPORTED_DELETES => {
-                    return Err(Error::new(Reason::Overloaded, "the stream is too far behind to report every delete"));
-                }
+                Some(news) if news.deleted.len() > MAX_UNREPORTED_DELETES => return Err(too_far_behind()),
                 Some(news) => return Ok(news),
                 None => self.sound.notified().await,
             }
         }
     }
 
-    /// Listens to whom the reader follows. If that is new, it rings, since something may have gone unheard.
-    pub fn listen(&mut self, reader: &Arc<Reader>) {
-        if !Arc::ptr_eq(&self.reader, reader) {
-            let mut state = self.watchers.state.lock();
-            state.listen(self.id, &self.reader, reader);
-            if self.reader.follows != reader.follows {
-                state.ring(self.id).quiet_until = Micros(0);
-            }
-            self.reader = reader.clone();
+    /// Listens to whom the reader follows. If that is new, it rings, since something may have gone unheard after `since`.
+    pub fn listen(&mut self, reader: &Arc<Reader>, since: Micros) -> Result<()> {
+        let before = std::mem::replace(&mut self.reader, reader.clone());
+        if Arc::ptr_eq(&before, reader) || before.follows == reader.follows {
+            return Ok(());
         }
+        let mut state = self.watchers.state.lock();
+        state.listen(self.id, &before, reader);
+        state.ring(self.id).quiet_until = Micros(0);
+        let told = state.told.iter().rev().take_while(|&&(time, ..)| time > since);
+        let unheard = told.filter(|&&(_, user, _)| reader.follows(user) && !before.follows(user));
+        let unheard: Vec<_> = unheard.map(|&(.., post)| post).collect();
+        unheard.into_iter().rev().for_each(|post| state.report(self.id, post));
+        if state.forgotten_until > since { Err(too_far_behind()) } else { Ok(()) }
     }
+}
+
+fn too_far_behind() -> Error {
+    Error::new(Reason::Overloaded, "the stream is too far behind to report every delete")
 }
 
 impl Drop for Bell {

@@ -4,7 +4,7 @@ use fanline_proto::{
     feed::{self, *},
     graph::{self, MuteRequest},
 };
-use fanline_tests::{Net, Setup, at_micros, micros, next, post_ids, request, text, until};
+use fanline_tests::{Call, Channels, Net, Setup, at_micros, micros, next, post_ids, request, text, until};
 use nix::sys::signal::Signal;
 use tonic::{Code, Streaming};
 
@@ -58,6 +58,29 @@ async fn a_stream_tells_of_deletes_in_its_feed_and_of_no_others() {
 }
 
 #[tokio::test]
+async fn a_stream_tells_of_deletes_that_come_just_after_a_follow() {
+    let mut net = Setup::default().replicas(2).start().await;
+    let [reposted, own, earlier] = net.publish_many([2, 2, 3]).await[..] else { panic!() };
+    assert!(net.repost(2, reposted).await && net.delete(2, earlier).await);
+    let on = |replica: usize| Channels { graph: net.graphs[replica].connect(), feed: net.feeds[replica].connect() };
+    let (watched, other) = (on(0), on(1));
+    let mut stream = request!(WatchFeedRequest { user_id: 1 }).send(&watched).await.unwrap();
+    next(&mut stream).await;
+
+    net.feeds[0].process().signal(Signal::SIGSTOP);
+    net.follow(1, 2).await;
+    for (author_id, post_id) in [(2, own), (3, reposted)] {
+        DeletePostRequest { author_id, post_id }.send(&other).await.unwrap();
+    }
+    net.feeds[0].process().signal(Signal::SIGCONT);
+    let mut deleted = Vec::new();
+    while deleted.len() < 2 {
+        deleted.extend(next(&mut stream).await.deleted_post_ids);
+    }
+    assert_eq!(deleted, [own, reposted]);
+}
+
+#[tokio::test]
 async fn a_backlog_comes_oldest_first_and_resumes_after_any_message() {
     let net = Setup::tiny("hybrid").replicas(2).start().await;
     net.follow(1, 2).await;
@@ -78,7 +101,7 @@ async fn a_backlog_comes_oldest_first_and_resumes_after_any_message() {
 async fn a_client_that_does_not_read_delays_nobody_and_misses_nothing() {
     let net = Net::start().await;
     net.import_follows([(1, 3), (2, 3)]).await;
-    let own_connection = fanline_tests::Channels { graph: net.graphs[0].connect(), feed: net.feeds[0].connect() };
+    let own_connection = Channels { graph: net.graphs[0].connect(), feed: net.feeds[0].connect() };
     let mut slow =
         own_connection.feed().watch_feed(request!(WatchFeedRequest { user_id: 1 })).await.unwrap().into_inner();
     let (mut quick, mut posts) = (watch(&net, 2).await, Vec::new());
