@@ -67,10 +67,6 @@ impl std::ops::AddAssign for Tally {
 }
 
 impl Tally {
-    pub fn calls(&self) -> usize {
-        self.times.len()
-    }
-
     pub fn sample(mut self) -> Sample {
         self.times.sort_unstable();
         let (calls, micros) = (self.times.len(), |time: Duration| time.as_secs_f64() * 1e6);

@@ -41,15 +41,15 @@ pub async fn run(Bench { world, load, .. }: &Bench, fanline: &mut System, report
         }
         Report::heading(&format!("{kind:?}, at five times the capacity"));
         for (state, pick, target) in ROWS {
-            let share = |round: &Round| pick(round).0.per_second / pick(round).1.1;
+            let share = |round: &Round| pick(round).0.per_second() / pick(round).1.1;
             rounds.sort_by(|a, b| share(a).total_cmp(&share(b)));
             let (median, work) = (&rounds[ROUNDS / 2], |what| format!("{kind:?}, {state}: {what}"));
             let (spell, best) = pick(median);
-            report.add(&work("served"), RATE, spell.per_second, best, target);
+            report.add(&work("served"), RATE, spell.per_second(), best, target);
             report.note(&work("the worst round"), "%", 100.0 * share(&rounds[0]));
-            report.note(&work("answered"), "%", 100.0 * spell.answered);
-            report.note(&work("a refusal"), P50, spell.refusal_p50);
-            report.note(&work("a refusal"), P99, spell.refusal_p99);
+            report.note(&work("answered"), "%", spell.percent_answered());
+            report.note(&work("a refusal"), P50, spell.refusal_micros(50));
+            report.note(&work("a refusal"), P99, spell.refusal_micros(99));
             report.add(&work("both services"), "MB", spell.megabytes, ("at capacity", median.megabytes), Target::None);
         }
     }

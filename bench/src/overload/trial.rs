@@ -1,11 +1,18 @@
 //! Finds the best rate of one kind of traffic, and offers five times that.
 
-use std::time::{Duration, Instant};
+use std::{
+    cell::Cell,
+    time::{Duration, Instant},
+};
 
 use futures_util::{StreamExt, future::join_all, stream::FuturesUnordered};
 use tonic::{Code, codegen::http::HeaderValue};
 
-use super::{cores::Cores, light::LightClient, traffic::Traffic};
+use super::{
+    cores::Cores,
+    light::{Encoded, LightClient},
+    traffic::Traffic,
+};
 use crate::{
     load::{Caller, Load},
     system::System,
@@ -14,6 +21,8 @@ use crate::{
 
 /// More callers share more work, so the best rate may take this many.
 const CROWD: usize = 1000;
+/// The machine's speed drifts from second to second, so the best rate and the overload take turns.
+const TURNS: u32 = 3;
 const DEADLINE: Duration = Duration::from_millis(100);
 
 pub struct Trial<'a> {
@@ -34,42 +43,68 @@ pub struct Round {
     pub later: Spell,
 }
 
-/// A time of overload.
+/// One or more times of overload.
+#[derive(Default)]
 pub struct Spell {
-    /// Calls that were served in time.
-    pub per_second: f64,
-    /// The share of the calls due that were served or refused within the spell.
-    pub answered: f64,
-    /// Microseconds from when the call was due, so a load that falls behind cannot hide.
-    pub refusal_p50: f64,
-    pub refusal_p99: f64,
+    time: Duration,
+    due: usize,
+    /// Served or refused within the time.
+    answered: usize,
+    /// Within the time, and within the deadline.
+    served: usize,
+    /// Seconds from when each call was due, so a load that falls behind cannot hide.
+    refusals: Vec<f64>,
     pub megabytes: f64,
+}
+
+impl Spell {
+    pub fn per_second(&self) -> f64 {
+        self.served as f64 / self.time.as_secs_f64()
+    }
+
+    pub fn percent_answered(&self) -> f64 {
+        100.0 * self.answered as f64 / self.due as f64
+    }
+
+    pub fn refusal_micros(&self, percentile: usize) -> f64 {
+        self.refusals[self.refusals.len() * percentile / 100] * 1e6
+    }
 }
 
 impl Trial<'_> {
     pub async fn round(&self, fanline: &mut System) -> Round {
-        let (crowd, short, long) = (Load { callers: CROWD, ..self.load }, 2 * self.load.time, 4 * self.load.time);
+        let (turn, long) = (self.load.time / TURNS, 4 * self.load.time);
         let clients = self.start_empty(fanline).await;
-        let call = async |caller: &mut Caller, request| {
-            let client = &clients[caller.below(clients.len() as i64) as usize];
-            assert_eq!(client.call(request, None).await.unwrap(), Code::Ok);
-        };
-        let any = async |caller: &mut Caller| {
-            let request = self.traffic.draw(&mut caller.rng);
-            call(caller, request).await;
-        };
-        let rate = async |load: Load| load.tally(fanline, &any).await.calls() as f64 / load.time.as_secs_f64();
-        let best_empty = rate(Load { time: long, ..crowd }).await;
-        let page = async |caller: &mut Caller, reader| call(caller, self.traffic.page(reader)).await;
+        let best_empty = self.rate(fanline, &clients, CROWD, long).await;
+        let page = async |caller: &mut Caller, reader| call(&clients, self.traffic.page(reader), caller).await;
         self.load.run_each(fanline, &self.traffic.readers, page).await;
-        let (best, megabytes) = (rate(self.load).await.max(rate(crowd).await), megabytes(fanline));
 
-        let warm = self.offer(fanline, &clients, 5.0 * best, short, None).await;
-        let hurried = self.offer(fanline, &clients, 5.0 * best, short, Some(DEADLINE)).await;
+        let [mut warm, mut hurried, mut empty, mut later] = Default::default();
+        let (mut few, mut many, mut best, mut at_capacity) = (0.0, 0.0, 0.0, None);
+        for turns in 1..=TURNS {
+            few += self.rate(fanline, &clients, self.load.callers, turn).await;
+            many += self.rate(fanline, &clients, CROWD, 2 * turn).await;
+            best = f64::max(few, many) / f64::from(turns);
+            at_capacity.get_or_insert_with(|| megabytes(fanline));
+            self.offer(fanline, &clients, 5.0 * best, 2 * turn, None, &mut warm).await;
+            self.offer(fanline, &clients, 5.0 * best, 2 * turn, Some(DEADLINE), &mut hurried).await;
+            fanline.settle().await;
+        }
         let clients = self.start_empty(fanline).await;
-        let empty = self.offer(fanline, &clients, 5.0 * best, long, None).await;
-        let later = self.offer(fanline, &clients, 5.0 * best, long, None).await;
-        Round { best, best_empty, megabytes, warm, hurried, empty, later }
+        self.offer(fanline, &clients, 5.0 * best, long, None, &mut empty).await;
+        self.offer(fanline, &clients, 5.0 * best, long, None, &mut later).await;
+        Round { best, best_empty, megabytes: at_capacity.unwrap(), warm, hurried, empty, later }
+    }
+
+    /// As in an overload, only the calls that end within the time count.
+    async fn rate(&self, fanline: &System, clients: &[LightClient], callers: usize, time: Duration) -> f64 {
+        let (start, served) = (Instant::now(), Cell::new(0));
+        let any = async |caller: &mut Caller| {
+            call(clients, self.traffic.draw(&mut caller.rng), caller).await;
+            served.update(|count| count + u32::from(start.elapsed() < time));
+        };
+        Load { callers, time, ..self.load }.tally(fanline, any).await;
+        f64::from(served.get()) / time.as_secs_f64()
     }
 
     async fn start_empty(&self, fanline: &mut System) -> Vec<LightClient> {
@@ -84,19 +119,19 @@ impl Trial<'_> {
         rate: f64,
         time: Duration,
         deadline: Option<Duration>,
-    ) -> Spell {
+        spell: &mut Spell,
+    ) {
         let header = deadline.map(|time| HeaderValue::try_from(format!("{}m", time.as_millis())).unwrap());
         let (start, mut ticks) = (Instant::now(), tokio::time::interval(Duration::from_millis(2)));
         let (mut waiting, mut rng) = (FuturesUnordered::new(), self.load.rng());
-        let (mut sent, mut served, mut refusals) = (0, 0.0, Vec::new());
-        let allowed = deadline.unwrap_or(time).as_secs_f64();
+        let (mut sent, allowed) = (0, deadline.unwrap_or(time).as_secs_f64());
         let send = async |(n, request): (usize, _)| {
             let code = clients[n % clients.len()].call(request, header.clone()).await.unwrap();
             (code, start.elapsed().as_secs_f64() - n as f64 / rate)
         };
         let mut count = |(code, seconds)| match code {
-            Code::Ok => served += f64::from(start.elapsed() < time && seconds <= allowed),
-            Code::Unavailable => refusals.push(seconds * 1e6),
+            Code::Ok => spell.served += usize::from(start.elapsed() < time && seconds <= allowed),
+            Code::Unavailable => spell.refusals.push(seconds),
             code => assert!(code == Code::DeadlineExceeded && deadline.is_some(), "{code:?}"),
         };
         while start.elapsed() < time {
@@ -109,12 +144,18 @@ impl Trial<'_> {
                 Some(answer) = waiting.next() => count(answer),
             }
         }
-        let (answered, megabytes) = ((sent - waiting.len()) as f64 / time.as_secs_f64() / rate, megabytes(fanline));
+        spell.time += time;
+        spell.due += (rate * time.as_secs_f64()) as usize;
+        spell.answered += sent - waiting.len();
+        spell.megabytes = spell.megabytes.max(megabytes(fanline));
         waiting.map(count).count().await;
-        refusals.sort_by(f64::total_cmp);
-        let [refusal_p50, refusal_p99] = [50, 99].map(|percent| refusals[refusals.len() * percent / 100]);
-        Spell { per_second: served / time.as_secs_f64(), answered, refusal_p50, refusal_p99, megabytes }
+        spell.refusals.sort_by(f64::total_cmp);
     }
+}
+
+async fn call(clients: &[LightClient], request: Encoded, caller: &mut Caller<'_>) {
+    let client = &clients[caller.below(clients.len() as i64) as usize];
+    assert_eq!(client.call(request, None).await.unwrap(), Code::Ok);
 }
 
 fn megabytes(fanline: &System) -> f64 {
