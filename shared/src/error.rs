@@ -48,7 +48,16 @@ impl Error {
     }
 
     pub fn overloaded() -> Self {
-        metrics::counter!("fanline_shed_total").increment(1);
+        Self::overloads().increment(1);
+        Self::overloaded_uncounted()
+    }
+
+    pub(crate) fn overloads() -> metrics::Counter {
+        metrics::counter!("fanline_shed_total")
+    }
+
+    /// For one who sends the same error many times, and adds each to [`Self::overloads`].
+    pub(crate) fn overloaded_uncounted() -> Self {
         Self::new(Reason::Overloaded, "too many calls are waiting; try again after a pause")
     }
 

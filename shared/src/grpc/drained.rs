@@ -9,26 +9,32 @@ use std::{
     time::Duration,
 };
 
-use hyper::body::{Body, Bytes, Frame, Incoming};
+use h2::RecvStream;
+use http_body::{Body, Frame};
+use prost::bytes::Bytes;
 use tokio::{runtime::Handle, time::timeout};
 
 /// A request follows its headers at once, unless its sender is far away or overloaded too.
 const PATIENCE: Duration = Duration::from_secs(1);
 
-pub struct Drained(Option<Incoming>);
+/// `None` once it has ended. A gRPC request has no trailers.
+pub struct Drained(Option<RecvStream>);
 
 impl Drained {
-    pub fn new(body: Incoming) -> Self {
+    pub fn new(body: RecvStream) -> Self {
         Self(Some(body))
     }
 }
 
 impl Body for Drained {
     type Data = Bytes;
-    type Error = hyper::Error;
+    type Error = h2::Error;
 
-    fn poll_frame(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<hyper::Result<Frame<Bytes>>>> {
-        self.0.as_mut().map_or(Poll::Ready(None), |body| Pin::new(body).poll_frame(cx))
+    fn poll_frame(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Result<Frame<Bytes>, h2::Error>>> {
+        let Some(body) = &mut self.0 else { return Poll::Ready(None) };
+        let data = ready!(poll_data(body, cx));
+        self.0.take_if(|_| data.is_none());
+        Poll::Ready(data.map(|data| data.map(Frame::data)))
     }
 }
 
@@ -44,7 +50,15 @@ impl Drop for Drained {
     }
 }
 
-fn poll_discard(body: &mut Incoming, cx: &mut Context<'_>) -> Poll<()> {
-    while !body.is_end_stream() && matches!(ready!(Pin::new(&mut *body).poll_frame(cx)), Some(Ok(_))) {}
+/// Lets the caller send as much again.
+fn poll_data(body: &mut RecvStream, cx: &mut Context<'_>) -> Poll<Option<Result<Bytes, h2::Error>>> {
+    body.poll_data(cx).map_ok(|data| {
+        let _ = body.flow_control().release_capacity(data.len());
+        data
+    })
+}
+
+fn poll_discard(body: &mut RecvStream, cx: &mut Context<'_>) -> Poll<()> {
+    while matches!(ready!(poll_data(body, cx)), Some(Ok(_))) {}
     Poll::Ready(())
 }

@@ -1,28 +1,31 @@
 //! What every call passes through: credentials, load shedding, its deadline, metrics and its trace.
 
 use std::{
-    convert::Infallible,
     sync::{Arc, OnceLock},
-    time::{Duration, Instant},
+    time::Duration,
 };
 
 use foldhash::HashMap;
-use futures_util::FutureExt as _;
-use hyper::body::Incoming;
+use futures_util::future::BoxFuture;
 use metrics::{Counter, Histogram};
-use opentelemetry::{KeyValue, context::FutureExt, trace::TraceContextExt};
 use prost::Message;
 use tokio::{
-    sync::{Semaphore, SetOnce},
-    task::yield_now,
+    sync::{OwnedSemaphorePermit, Semaphore, SetOnce},
     time::timeout,
 };
 use tonic::{Code, Status, body::Body, codegen::http, service::Routes};
 use tower::Service;
-use tracing::Instrument;
 
-use super::{Access, drained::Drained, turns::Turns};
-use crate::{Error, Reason, Result, Settings, telemetry::trace};
+use super::{
+    Access,
+    backlog::{Backlog, Place},
+    drained::Drained,
+    turns::Turns,
+};
+use crate::{
+    Error, Reason, Result, Settings,
+    telemetry::trace::{self, Trace},
+};
 
 /// A read that takes longer is waiting for a store that does not answer.
 const READ_TIMEOUT: Duration = Duration::from_secs(10);
@@ -32,6 +35,7 @@ const HEAD_START: Duration = Duration::from_millis(2);
 
 type Request = http::Request<Drained>;
 type Response = http::Response<Body>;
+type Refusal = http::Response<()>;
 
 #[derive(Clone)]
 pub struct Gate(Arc<State>);
@@ -39,13 +43,15 @@ pub struct Gate(Arc<State>);
 struct State {
     access: Access,
     /// By path.
-    methods: HashMap<String, Method>,
+    methods: HashMap<String, Arc<Method>>,
     /// Health and reflection.
     builtin: Routes,
     routes: SetOnce<Routes>,
-    slots: Semaphore,
+    slots: Arc<Semaphore>,
     turns: Turns,
-    overloaded: OnceLock<http::HeaderMap>,
+    /// Under overload this is most replies, so it is encoded once.
+    overloaded: Refusal,
+    shed: Counter,
     exports_traces: bool,
 }
 
@@ -54,6 +60,7 @@ struct Method {
     is_read: bool,
     /// feed-svc bounds its own calls, and shedding one would fail many.
     is_internal: bool,
+    backlog: Backlog,
     /// By status code.
     calls: [OnceLock<Counter>; Code::Unauthenticated as usize + 1],
     duration: Histogram,
@@ -64,6 +71,14 @@ impl Method {
         let register =
             || metrics::counter!("fanline_calls_total", "method" => self.name.clone(), "code" => format!("{code:?}"));
         self.calls[code as usize].get_or_init(register)
+    }
+
+    /// A stream counts when it has opened.
+    fn finish(&self, headers: &mut http::HeaderMap, trace: Option<Trace>) {
+        let code = headers.get(Status::GRPC_STATUS).map_or(Code::Ok, |code| Code::from_bytes(code.as_bytes()));
+        self.calls(code).increment(1);
+        let _logged = trace.map(|trace| trace.end(code, headers));
+        tracing::debug!(method = self.name, ?code, "answered");
     }
 }
 
@@ -82,19 +97,27 @@ impl Gate {
                             .iter()
                             .any(|verb| name.starts_with(verb)),
                         is_internal: full_name.contains(".internal."),
+                        backlog: Backlog::default(),
                         calls: Default::default(),
                         duration: metrics::histogram!("fanline_call_duration_seconds", "method" => name.clone()),
                         name,
                     };
                     method.calls(Code::Ok).increment(0);
-                    methods.insert(format!("/{full_name}/{}", method.name), method);
+                    methods.insert(format!("/{full_name}/{}", method.name), Arc::new(method));
                 }
             }
         }
-        let (access, slots) = (settings.access.clone(), Semaphore::new(settings.max_calls as usize));
-        let exports_traces = settings.telemetry.otlp_endpoint.is_some();
-        let (routes, turns, overloaded) = (SetOnce::new(), Turns::new(settings.max_calls as usize), OnceLock::new());
-        Ok(Self(Arc::new(State { access, methods, builtin, routes, slots, turns, overloaded, exports_traces })))
+        Ok(Self(Arc::new(State {
+            access: settings.access.clone(),
+            methods,
+            builtin,
+            routes: SetOnce::new(),
+            slots: Arc::new(Semaphore::new(settings.max_calls as usize)),
+            turns: Turns::new(settings.max_calls as usize),
+            overloaded: refuse(Error::overloaded_uncounted()),
+            shed: Error::overloads(),
+            exports_traces: settings.telemetry.otlp_endpoint.is_some(),
+        })))
     }
 
     /// Until this, only health and reflection answer.
@@ -102,88 +125,63 @@ impl Gate {
         let _ = self.0.routes.set(routes.prepare());
     }
 
-    /// The first poll is on the connection's task. It only refuses, and leaves any other work for the next.
-    pub fn call(
-        &self,
-        request: http::Request<Incoming>,
-        has_certificate: bool,
-    ) -> impl Future<Output = Result<Response, Infallible>> + use<> {
-        let (state, request) = (self.0.clone(), request.map(Drained::new));
-        async move {
-            let (path, admitted) = (request.uri().path(), state.access.admit(request.headers(), has_certificate));
-            let Some(method) = state.methods.get(path) else {
-                return Ok(match admitted {
-                    Err(error) if !path.starts_with("/grpc.health.") => refuse(error),
-                    _ => Box::pin(yield_now().then(|()| route(&state.builtin, request))).await,
-                });
+    /// Refuses at once, or returns the work.
+    pub fn call(&self, request: Request, has_certificate: bool) -> Result<BoxFuture<'static, Response>, Refusal> {
+        let (path, admitted) = (request.uri().path(), self.0.access.admit(request.headers(), has_certificate));
+        let Some(method) = self.0.methods.get(path) else {
+            return match admitted {
+                Err(error) if !path.starts_with("/grpc.health.") => Err(refuse(error)),
+                _ => Ok(Box::pin(route(self.0.builtin.clone(), request))),
             };
-            Ok(if state.exports_traces && !method.is_internal || trace::is_marked(request.headers()) {
-                Box::pin(state.traced(method, request, admitted)).await
-            } else {
-                state.measured(method, request, admitted).await.0
-            })
-        }
+        };
+        let is_traced = self.0.exports_traces && !method.is_internal || trace::is_marked(request.headers());
+        let trace = is_traced.then(|| Trace::begin(&path[1..], request.headers()));
+        let (slot, place) = match admitted.map_err(refuse).and_then(|()| self.0.make_room(method, &request)) {
+            Ok(room) => room,
+            Err(mut refusal) => {
+                method.finish(refusal.headers_mut(), trace);
+                return Err(refusal);
+            }
+        };
+        let (state, method) = (self.0.clone(), method.clone());
+        Ok(Box::pin(async move {
+            let answer = state.answer(&method, request, place.waited());
+            let answer = match &trace {
+                Some(trace) => Box::pin(trace.cover(answer)).await,
+                None => answer.await,
+            };
+            let mut response = answer.unwrap_or_else(refuse);
+            // Calls that are refused at once are left out, or they would hide how long the others take.
+            method.duration.record(place.waited());
+            method.finish(response.headers_mut(), trace);
+            drop(slot);
+            response
+        }))
     }
 }
 
 impl State {
-    async fn traced(&self, method: &Method, request: Request, admitted: Result<()>) -> Response {
-        let (context, logged) = trace::begin(&request.uri().path()[1..], request.headers());
-        let request_id = request.headers().get(trace::REQUEST_ID).cloned();
-        let (mut response, code) =
-            self.measured(method, request, admitted).with_context(context.clone()).instrument(logged).await;
-        response.headers_mut().extend(request_id.map(|id| (trace::REQUEST_ID, id)));
-        context.span().set_attribute(KeyValue::new("rpc.response.status_code", format!("{code:?}")));
-        if matches!(code, Code::Unavailable | Code::DeadlineExceeded) {
-            context.span().set_status(opentelemetry::trace::Status::error(code.description()));
-        }
-        context.span().end();
-        response
-    }
-
-    /// A stream counts when it has opened.
-    async fn measured(&self, method: &Method, request: Request, admitted: Result<()>) -> (Response, Code) {
-        let response = match admitted.map(|()| (!method.is_internal).then(|| self.slots.try_acquire()).transpose()) {
-            Err(error) => refuse(error),
-            Ok(Err(_)) => self.shed(),
-            // Boxed, so that a refusal does not pay for copying its room.
-            Ok(Ok(_slot)) => Box::pin(self.timed(method, request)).await,
+    fn make_room(&self, method: &Method, request: &Request) -> Result<(Option<OwnedSemaphorePermit>, Place), Refusal> {
+        let room = || {
+            let slot = if method.is_internal { None } else { Some(self.slots.clone().try_acquire_owned().ok()?) };
+            // A deadline that has passed already gets its own status.
+            let deadline = deadline(request).filter(|&time| time > HEAD_START && !method.is_internal);
+            Some((slot, method.backlog.join(deadline)?))
         };
-        let code =
-            response.headers().get(Status::GRPC_STATUS).map_or(Code::Ok, |code| Code::from_bytes(code.as_bytes()));
-        method.calls(code).increment(1);
-        tracing::debug!(method = method.name, ?code, "answered");
-        (response, code)
-    }
-
-    /// Under overload this is most replies, so it is encoded once.
-    fn shed(&self) -> Response {
-        let (error, mut response) = (Error::overloaded(), Response::default());
-        response.headers_mut().clone_from(self.overloaded.get_or_init(|| refuse(error).into_parts().0.headers));
-        response
-    }
-
-    /// Calls that are refused at once are left out, or they would hide how long the others take.
-    async fn timed(&self, method: &Method, request: Request) -> Response {
-        let arrival = Instant::now();
-        yield_now().await;
-        let response = self.answer(method, request, arrival).await.unwrap_or_else(refuse);
-        method.duration.record(arrival.elapsed());
-        response
+        room().ok_or_else(|| {
+            self.shed.increment(1);
+            self.overloaded.clone()
+        })
     }
 
     /// Dropping this drops the call's work, and a write that has not begun.
-    async fn answer(&self, method: &Method, request: Request, arrival: Instant) -> Result<Response> {
-        let deadline = deadline(&request).map(|time| time.saturating_sub(arrival.elapsed() + HEAD_START));
+    async fn answer(&self, method: &Method, request: Request, waited: Duration) -> Result<Response> {
+        let deadline = deadline(&request).map(|time| time.saturating_sub(waited + HEAD_START));
         let work = async {
             let starting =
                 |_| Error::new(Reason::StoreUnavailable, "the service is waiting for its database; try again");
-            let call = route(timeout(START_TIMEOUT, self.routes.wait()).await.map_err(starting)?, request);
-            if method.is_read && !method.is_internal {
-                self.turns.run(deadline.unwrap_or(READ_TIMEOUT), call).await
-            } else {
-                Ok(call.await)
-            }
+            let call = route(timeout(START_TIMEOUT, self.routes.wait()).await.map_err(starting)?.clone(), request);
+            Ok(if method.is_read && !method.is_internal { self.turns.run(call).await } else { call.await })
         };
         match deadline.filter(|&time| time < READ_TIMEOUT || !method.is_read) {
             Some(time) => timeout(time, work)
@@ -195,12 +193,12 @@ impl State {
     }
 }
 
-async fn route(routes: &Routes, request: Request) -> Response {
-    let Ok(response) = routes.clone().call(request).await;
+async fn route(mut routes: Routes, request: Request) -> Response {
+    let Ok(response) = routes.call(request).await;
     response
 }
 
-fn refuse(error: Error) -> Response {
+fn refuse<B: Default>(error: Error) -> http::Response<B> {
     Status::from(error).into_http()
 }
 

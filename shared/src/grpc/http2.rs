@@ -1,19 +1,17 @@
 //! Accepts connections and hands their calls to the gate.
 //!
-//! tonic's own server gives every call a task and several layers, which makes refusing one too costly under overload.
+//! The servers of tonic and hyper give every call a task and several layers. That makes a refusal too costly under
+//! overload, where there are several for each call that is served.
 
-use std::{
-    io::ErrorKind,
-    pin::pin,
-    sync::Arc,
-    task::{Context, Waker},
-    time::Duration,
-};
+use std::{io::ErrorKind, sync::Arc, time::Duration};
 
 use anyhow::Context as _;
-use futures_util::StreamExt;
-use hyper::{server::conn::http2::Builder, service::service_fn};
-use hyper_util::rt::{TokioIo, TokioTimer};
+use futures_util::{StreamExt, TryStreamExt, stream};
+use h2::{
+    Ping, PingPong,
+    server::{Builder, Connection},
+};
+use prost::bytes::Bytes;
 use tokio::{
     io::{AsyncRead, AsyncWrite},
     net::TcpListener,
@@ -25,13 +23,20 @@ use tokio_util::sync::CancellationToken;
 
 use super::{
     corked::{self, Corked},
+    drained::Drained,
     gate::Gate,
+    outgoing,
 };
 
 /// A client that froze or vanished leaves its streams open. Pings notice.
 const PING: Duration = Duration::from_secs(30);
 /// Enough for a proxy that carries many feed streams. It also bounds health watches, which need no credentials.
 const STREAMS_PER_CONNECTION: u32 = 16_384;
+const PONG_TIMEOUT: Duration = Duration::from_secs(20);
+const MAX_HEADER_BYTES: u32 = 16 << 10;
+const CALL_WINDOW: u32 = 1 << 20;
+/// h2 writes what it has whenever it is asked for a call, so calls are taken in batches and their refusals go together.
+const CALLS_AT_ONCE: usize = 64;
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
 /// A process that is out of files fails every accept at once.
 const ACCEPT_PAUSE: Duration = Duration::from_millis(50);
@@ -77,36 +82,54 @@ impl Server {
     }
 
     async fn converse(&self, socket: impl AsyncRead + AsyncWrite + Unpin, has_certificate: bool) -> anyhow::Result<()> {
-        let mut http2 = Builder::new(SpawnIfUnfinished);
+        let mut http2 = Builder::new();
         // h2 closes a connection that has many unread requests, or many that were refused or cancelled early. Under
         // overload an honest client does all three, and would get an error that it does not retry.
         http2
-            .timer(TokioTimer::new())
-            .auto_date_header(false)
-            .keep_alive_interval(PING)
+            .max_header_list_size(MAX_HEADER_BYTES)
+            .initial_window_size(CALL_WINDOW)
             .max_concurrent_streams(STREAMS_PER_CONNECTION)
             .initial_connection_window_size(512 * STREAMS_PER_CONNECTION)
             .max_pending_accept_reset_streams(STREAMS_PER_CONNECTION as usize)
             .max_local_error_reset_streams(None);
-        let calls = service_fn(|request| self.gate.call(request, has_certificate));
-        let mut connection = pin!(http2.serve_connection(TokioIo::new(socket), calls));
-        if let Some(ended) = self.closing.run_until_cancelled(&mut connection).await {
-            return Ok(ended?);
+        let handshake = self.closing.run_until_cancelled(timeout(PING + PONG_TIMEOUT, http2.handshake(socket)));
+        let mut connection = handshake.await.context("the service is stopping")???;
+        let pings = connection.ping_pong().context("pings are taken")?;
+        let calls = async {
+            if let Some(ended) = self.closing.run_until_cancelled(self.accept(&mut connection, has_certificate)).await {
+                return ended;
+            }
+            connection.graceful_shutdown();
+            self.accept(&mut connection, has_certificate).await
+        };
+        tokio::select! {
+            biased;
+            ended = calls => ended,
+            gone = keep_alive(pings) => gone,
         }
-        connection.as_mut().graceful_shutdown();
-        Ok(connection.await?)
+    }
+
+    async fn accept(
+        &self,
+        connection: &mut Connection<impl AsyncRead + AsyncWrite + Unpin, Bytes>,
+        has_certificate: bool,
+    ) -> anyhow::Result<()> {
+        let mut batches = stream::poll_fn(|cx| connection.poll_accept(cx)).try_ready_chunks(CALLS_AT_ONCE);
+        while let Some(calls) = batches.try_next().await.map_err(|error| error.1)? {
+            for (request, mut caller) in calls {
+                match self.gate.call(request.map(Drained::new), has_certificate) {
+                    Ok(call) => drop(tokio::spawn(outgoing::send(caller, call))),
+                    Err(refusal) => drop(caller.send_response(refusal, true)),
+                }
+            }
+        }
+        Ok(())
     }
 }
 
-/// A refusal is ready at once, so it needs no task and waits behind none.
-#[derive(Clone)]
-struct SpawnIfUnfinished;
-
-impl<F: Future<Output = ()> + Send + 'static> hyper::rt::Executor<F> for SpawnIfUnfinished {
-    fn execute(&self, call: F) {
-        let mut call = Box::pin(call);
-        if call.as_mut().poll(&mut Context::from_waker(Waker::noop())).is_pending() {
-            tokio::spawn(call);
-        }
+async fn keep_alive(mut pings: PingPong) -> anyhow::Result<()> {
+    loop {
+        sleep(PING).await;
+        timeout(PONG_TIMEOUT, pings.ping(Ping::opaque())).await.context("the caller does not answer pings")??;
     }
 }

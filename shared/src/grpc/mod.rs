@@ -1,6 +1,7 @@
 //! The edge that both services share: checking fields, tokens, statuses, import streams and serving.
 
 mod access;
+mod backlog;
 mod changes;
 mod client;
 pub mod corked;
@@ -9,6 +10,7 @@ pub mod field;
 mod gate;
 mod http2;
 mod import;
+mod outgoing;
 mod serve;
 mod status;
 mod streams;

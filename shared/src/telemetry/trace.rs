@@ -4,23 +4,21 @@ use std::sync::LazyLock;
 
 use opentelemetry::{
     Context, KeyValue,
+    context::FutureExt,
     propagation::{Extractor, Injector, TextMapCompositePropagator, TextMapPropagator},
-    trace::{SpanKind, TraceContextExt, Tracer},
+    trace::{SpanKind, Status, TraceContextExt, Tracer},
 };
 use opentelemetry_propagator_b3::{B3Encoding, Propagator};
 use opentelemetry_sdk::propagation::TraceContextPropagator;
 use tonic::{
+    Code,
     codegen::http::{HeaderMap, HeaderName, HeaderValue},
     metadata::MetadataMap,
 };
+use tracing::{Instrument, span::EnteredSpan};
 
-pub const REQUEST_ID: HeaderName = HeaderName::from_static("x-request-id");
-const MARKS: [HeaderName; 4] = [
-    REQUEST_ID,
-    HeaderName::from_static("traceparent"),
-    HeaderName::from_static("b3"),
-    HeaderName::from_static("x-b3-traceid"),
-];
+const REQUEST_ID: HeaderName = HeaderName::from_static("x-request-id");
+const MARKS: [&str; 4] = ["x-request-id", "traceparent", "b3", "x-b3-traceid"];
 
 /// The last one wins when a call has both.
 static PROPAGATOR: LazyLock<TextMapCompositePropagator> = LazyLock::new(|| {
@@ -51,20 +49,45 @@ impl Injector for Headers<&mut HeaderMap> {
 }
 
 pub fn is_marked(headers: &HeaderMap) -> bool {
-    MARKS.iter().any(|name| headers.contains_key(name))
+    // A call has few headers, and comparing their names is cheaper than hashing ours.
+    headers.keys().any(|name| MARKS.contains(&name.as_str()))
 }
 
 /// The span of a call, for traces and for logs.
-pub fn begin(method: &str, headers: &HeaderMap) -> (Context, tracing::Span) {
-    let (parent, tracer) =
-        (PROPAGATOR.extract_with_context(&Context::new(), &Headers(headers)), opentelemetry::global::tracer("fanline"));
-    let attributes = [KeyValue::new("rpc.system.name", "grpc"), KeyValue::new("rpc.method", method.to_owned())];
-    let span = tracer.span_builder(method.to_owned()).with_kind(SpanKind::Server).with_attributes(attributes);
-    let context = parent.with_span(span.start_with_context(&tracer, &parent));
-    let (request_id, trace_id) = (headers.get(REQUEST_ID), context.span().span_context().trace_id());
-    let logged =
-        tracing::info_span!("call", method, %trace_id, request_id = request_id.and_then(|id| id.to_str().ok()));
-    (request_id.map_or_else(|| context.clone(), |id| context.with_value(RequestId(id.clone()))), logged)
+pub struct Trace {
+    context: Context,
+    logged: tracing::Span,
+}
+
+impl Trace {
+    pub fn begin(method: &str, headers: &HeaderMap) -> Self {
+        let tracer = opentelemetry::global::tracer("fanline");
+        let parent = PROPAGATOR.extract_with_context(&Context::new(), &Headers(headers));
+        let attributes = [KeyValue::new("rpc.system.name", "grpc"), KeyValue::new("rpc.method", method.to_owned())];
+        let span = tracer.span_builder(method.to_owned()).with_kind(SpanKind::Server).with_attributes(attributes);
+        let context = parent.with_span(span.start_with_context(&tracer, &parent));
+        let (request_id, trace_id) = (headers.get(REQUEST_ID), context.span().span_context().trace_id());
+        let logged =
+            tracing::info_span!("call", method, %trace_id, request_id = request_id.and_then(|id| id.to_str().ok()));
+        let context = request_id.map_or_else(|| context.clone(), |id| context.with_value(RequestId(id.clone())));
+        Self { context, logged }
+    }
+
+    pub fn cover<F: Future>(&self, work: F) -> impl Future<Output = F::Output> + use<F> {
+        work.with_context(self.context.clone()).instrument(self.logged.clone())
+    }
+
+    /// Returns the request id in the reply's headers. What is logged while the result is held is still the call's.
+    pub fn end(self, code: Code, reply: &mut HeaderMap) -> EnteredSpan {
+        reply.extend(self.context.get::<RequestId>().map(|id| (REQUEST_ID, id.0.clone())));
+        let span = self.context.span();
+        span.set_attribute(KeyValue::new("rpc.response.status_code", format!("{code:?}")));
+        if matches!(code, Code::Unavailable | Code::DeadlineExceeded) {
+            span.set_status(Status::error(code.description()));
+        }
+        span.end();
+        self.logged.entered()
+    }
 }
 
 /// What the present call would pass on, for work that another task does for it.

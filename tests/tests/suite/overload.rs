@@ -1,22 +1,34 @@
 //! Too many calls, and calls whose callers have given up.
 
-use std::time::Duration;
+use std::{cell::Cell, time::Duration};
 
 use fanline_proto::{feed::*, graph::*};
-use fanline_tests::{Database, Net, Setup, connect, request, until};
-use futures_util::{StreamExt, stream::FuturesUnordered};
-use nix::sys::signal::Signal;
+use fanline_tests::{Database, Net, Service, Setup, connect, post_ids, request, until};
+use futures_util::{StreamExt, future::join_all, stream::FuturesUnordered};
+use nix::{
+    sys::signal::{Signal, kill},
+    unistd::Pid,
+};
 use sea_orm::{ConnectionTrait, TransactionTrait};
+use tokio::task::unconstrained;
 use tonic::{Code, Request};
 use tonic_health::pb::health_check_response::ServingStatus;
 
 use crate::{frames::Frames, refusal};
 
+fn freeze(service: &mut Service) -> Pid {
+    service.process().signal(Signal::SIGSTOP);
+    Pid::from_raw(service.process().id().cast_signed())
+}
+
+fn thaw(process: Pid) {
+    kill(process, Signal::SIGCONT).unwrap();
+}
+
 #[tokio::test]
 async fn calls_past_the_limit_are_refused_at_once_and_the_rest_are_served() {
     let mut net = Setup::default().with("FANLINE_MAX_CALLS", 20).start().await;
-    let graph = nix::unistd::Pid::from_raw(net.graphs[0].process().id().cast_signed());
-    nix::sys::signal::kill(graph, Signal::SIGSTOP).unwrap();
+    let graph = freeze(&mut net.graphs[0]);
     let mut calls: FuturesUnordered<_> =
         (0..100).map(|_| net.try_call(request!(GetFeedRequest { user_id: 1 }))).collect();
     for _ in 0..80 {
@@ -26,8 +38,69 @@ async fn calls_past_the_limit_are_refused_at_once_and_the_rest_are_served() {
         (net.feeds[0].health("").await, net.feed_metric("fanline_shed_total")),
         (Some(ServingStatus::Serving), 80.0)
     );
-    nix::sys::signal::kill(graph, Signal::SIGCONT).unwrap();
+    thaw(graph);
     assert_eq!(calls.filter(|reply| std::future::ready(reply.is_ok())).count().await, 20);
+}
+
+#[tokio::test]
+async fn once_calls_are_late_only_those_with_more_time_may_join_a_long_queue() {
+    let mut net = Net::start().await;
+    let graph = freeze(&mut net.graphs[0]);
+    let page = async |deadline| {
+        let mut request = Request::new(request!(GetFeedRequest { user_id: 1 }));
+        request.set_timeout(deadline);
+        net.channels().feed().get_feed(request).await
+    };
+    let shed = || net.feed_metric("fanline_shed_total");
+    until("calls are refused below the limit", async || {
+        join_all((0..200).map(|_| page(Duration::from_millis(500)))).await;
+        shed() > 0.0
+    })
+    .await;
+
+    let before = shed();
+    let patient = join_all((0..200).map(|_| page(Duration::from_secs(600))));
+    let later = async {
+        // Answered without the graph, and after the others have arrived on the same connection.
+        net.publish(1).await;
+        thaw(graph);
+    };
+    assert!(tokio::join!(unconstrained(patient), later).0.iter().all(Result::is_ok) && shed() == before);
+}
+
+#[tokio::test]
+async fn a_flood_that_meets_empty_stores_and_replicas_gets_exact_pages_and_the_inboxes_come_back() {
+    const READERS: i64 = 100;
+    let mut net = Setup::default().with("FANLINE_MAX_CALLS", READERS / 5).start().await;
+    net.import_follows((1..=READERS).map(|reader| (reader, 1000 + reader))).await;
+    for reader in 1..=READERS {
+        net.import_posts(1000 + reader, [(reader, 1000)]).await;
+    }
+    net.flush_redis();
+    net.graphs.iter_mut().chain(&mut net.feeds).for_each(Service::spawn);
+    net.reconnect();
+
+    let is_up = Cell::new(false);
+    let flood = join_all((1..=READERS).map(async |user_id| {
+        loop {
+            match net.try_call(request!(GetFeedRequest { user_id })).await {
+                Ok(page) => {
+                    assert_eq!(post_ids(&page.items), [user_id]);
+                    is_up.set(true);
+                }
+                Err(status) => assert_eq!(status.code(), Code::Unavailable, "{status}"),
+            }
+        }
+    }));
+    let count = |series| if is_up.get() { net.feed_metric(series) } else { 0.0 };
+    tokio::select! {
+        _ = flood => unreachable!(),
+        () = until("every inbox is back", async || {
+            count("fanline_inbox_rebuilds_total") >= READERS as f64
+                && count(r#"fanline_first_pages_total{source="inbox"}"#) > 0.0
+                && count("fanline_shed_total") > 0.0
+        }) => {}
+    }
 }
 
 #[tokio::test]
@@ -80,15 +153,13 @@ async fn a_deadline_that_passes_is_deadline_exceeded() {
 async fn a_flood_on_one_connection_gets_only_answers_and_retryable_refusals() {
     let mut net = Net::start().await;
     net.feed(1).await;
-    let feed = nix::unistd::Pid::from_raw(net.feeds[0].process().id().cast_signed());
-    nix::sys::signal::kill(feed, Signal::SIGSTOP).unwrap();
-    let thaw = async {
+    let feed = freeze(&mut net.feeds[0]);
+    let later = async {
         tokio::time::sleep(Duration::from_secs(2)).await;
-        nix::sys::signal::kill(feed, Signal::SIGCONT).unwrap();
+        thaw(feed);
     };
-    let calls =
-        futures_util::future::join_all((0..6000).map(|_| net.try_call(request!(GetFeedRequest { user_id: 1 }))));
-    let codes: Vec<_> = tokio::join!(calls, thaw)
+    let calls = join_all((0..6000).map(|_| net.try_call(request!(GetFeedRequest { user_id: 1 }))));
+    let codes: Vec<_> = tokio::join!(calls, later)
         .0
         .into_iter()
         .map(|reply| reply.map_or_else(|status| status.code(), |_| Code::Ok))
@@ -127,11 +198,11 @@ async fn cached_stale_reads_get_past_reads_that_wait_for_a_frozen_store() {
     let mut net = Setup::default().with("TOKIO_WORKER_THREADS", 1).start().await;
     net.feed(1).await;
     net.graphs[0].process().signal(Signal::SIGSTOP);
-    let stuck = futures_util::future::join_all((0..600).map(|_| net.try_call(request!(GetFeedRequest { user_id: 1 }))));
+    let stuck = join_all((0..600).map(|_| net.try_call(request!(GetFeedRequest { user_id: 1 }))));
     let max_staleness = Some(Duration::from_secs(60).try_into().unwrap());
     tokio::select! {
         biased;
-        _ = tokio::task::unconstrained(stuck) => panic!("the exact reads ended first"),
+        _ = unconstrained(stuck) => panic!("the exact reads ended first"),
         reply = net.try_call(request!(GetFeedRequest { user_id: 1, max_staleness })) => assert!(reply.is_ok()),
     }
 }
