@@ -87,9 +87,10 @@ impl Trial<'_> {
             best = f64::max(few, many) / f64::from(turns);
             at_capacity.get_or_insert_with(|| megabytes(fanline));
             self.offer(fanline, &clients, 5.0 * best, 2 * turn, None, &mut warm).await;
-            self.offer(fanline, &clients, 5.0 * best, 2 * turn, Some(DEADLINE), &mut hurried).await;
             fanline.settle().await;
         }
+        // In one piece, since a queue that grows only makes calls late after a while.
+        self.offer(fanline, &clients, 5.0 * best, 2 * self.load.time, Some(DEADLINE), &mut hurried).await;
         let clients = self.start_empty(fanline).await;
         self.offer(fanline, &clients, 5.0 * best, long, None, &mut empty).await;
         self.offer(fanline, &clients, 5.0 * best, long, None, &mut later).await;
