@@ -181,11 +181,12 @@ impl Bell {
         let mut state = self.watchers.state.lock();
         state.listen(self.id, &before, reader);
         state.ring(self.id).quiet_until = Micros(0);
+        let is_new = |user| reader.follows(user) && !before.follows(user);
         let told = state.told.iter().rev().take_while(|&&(time, ..)| time > since);
-        let unheard = told.filter(|&&(_, user, _)| reader.follows(user) && !before.follows(user));
-        let unheard: Vec<_> = unheard.map(|&(.., post)| post).collect();
+        let unheard: Vec<_> = told.filter(|&&(_, user, _)| is_new(user)).map(|&(.., post)| post).collect();
         unheard.into_iter().rev().for_each(|post| state.report(self.id, post));
-        if state.forgotten_until > since { Err(too_far_behind()) } else { Ok(()) }
+        let is_unknown = state.forgotten_until > since && reader.follows.iter().copied().any(is_new);
+        if is_unknown { Err(too_far_behind()) } else { Ok(()) }
     }
 }
 
