@@ -1,7 +1,7 @@
 //! Refuses a call on arrival if so many are ahead of it that it would miss its deadline.
 //!
 //! Otherwise a full queue that is longer than the deadline does all its work for callers who have gone. What is too long
-//! is learnt from the calls that were late, so nothing is refused while they are on time.
+//! is learnt from the calls that queued and were late, so nothing is refused while calls have time to spare.
 
 use std::{
     sync::Arc,
@@ -13,11 +13,13 @@ use parking_lot::Mutex;
 /// So few calls are not late because of one another, and they show when the trouble is over.
 const ALWAYS_ADMITTED: u32 = 64;
 /// A call is late past this part of its deadline. The rest is for its time in the connection, and for the slowest calls.
-const LATE_AFTER: f64 = 0.5;
+const LATE_AFTER: f64 = 0.8;
+/// A call that started within this part of its deadline was held up by a store, and a shorter queue would not help.
+const PROMPT_WITHIN: f64 = 0.125;
 /// The queue settles at the length at which this share of the calls is late.
-const LATE_SHARE: f64 = 0.1;
+const LATE_SHARE: f64 = 0.05;
 /// How far the pace moves while the whole queue is served once.
-const GAIN: f64 = 0.07;
+const GAIN: f64 = 0.03;
 const FORGET_AFTER: Duration = Duration::from_secs(5);
 
 /// The calls of one method that are in progress. Each method has its own, as it may wait for another store.
@@ -37,6 +39,7 @@ struct State {
 
 struct Call {
     arrival: Instant,
+    start: Option<Instant>,
     ahead: u32,
     deadline: Option<f64>,
 }
@@ -52,6 +55,11 @@ impl Backlog {
 impl Place {
     pub fn waited(&self) -> Duration {
         self.1.arrival.elapsed()
+    }
+
+    /// Without this, all of its time counts as time in the queue, as a write's does.
+    pub fn start(&mut self) {
+        self.1.start = Some(Instant::now());
     }
 }
 
@@ -72,7 +80,7 @@ impl State {
             return None;
         }
         self.calls += 1;
-        Some(Call { arrival: now, ahead, deadline })
+        Some(Call { arrival: now, start: None, ahead, deadline })
     }
 
     /// The pace is a moving average. It is `deadline / ahead`, which admits no more, when [`LATE_SHARE`] are late.
@@ -80,7 +88,8 @@ impl State {
         self.calls -= 1;
         let Some(deadline) = call.deadline else { return };
         let ahead = f64::from(call.ahead.max(ALWAYS_ADMITTED));
-        let is_late = (now - call.arrival).as_secs_f64() > LATE_AFTER * deadline;
+        let share = |time: Instant| (time - call.arrival).as_secs_f64() / deadline;
+        let is_late = share(now) > LATE_AFTER && share(call.start.unwrap_or(now)) > PROMPT_WITHIN;
         if is_late {
             self.last_late = Some(now);
             if call.ahead < ALWAYS_ADMITTED {
@@ -140,7 +149,8 @@ mod tests {
             let mut server = Server::new();
             server.run(5 * capacity, capacity, MS);
             for _ in 0..10 {
-                assert_eq!(server.run(5 * capacity, capacity, MS).0, 2000 * capacity);
+                let (in_time, _) = server.run(5 * capacity, capacity, MS);
+                assert!(in_time >= 1900 * capacity, "{in_time} at {capacity}");
             }
         }
     }
@@ -148,11 +158,11 @@ mod tests {
     #[test]
     fn many_slow_calls_are_admitted_while_they_are_in_time_and_again_after_an_outage() {
         let mut server = Server::new();
-        assert_eq!(server.run(20, 100, 45 * MS).1, 0);
-        assert!(server.run(20, 100, DEADLINE).1 > 20_000);
+        assert_eq!(server.run(10, 100, 75 * MS).1, 0);
+        assert!(server.run(10, 100, DEADLINE).1 > 10_000);
         for _ in 0..3 {
             server.run(0, 100, MS);
         }
-        assert_eq!(server.run(20, 100, 45 * MS).1, 0);
+        assert_eq!(server.run(10, 100, 75 * MS).1, 0);
     }
 }

@@ -6,7 +6,10 @@ use std::{
 };
 
 use foldhash::HashMap;
-use futures_util::future::BoxFuture;
+use futures_util::{
+    FutureExt,
+    future::{BoxFuture, lazy},
+};
 use metrics::{Counter, Histogram};
 use prost::Message;
 use tokio::{
@@ -136,7 +139,7 @@ impl Gate {
         };
         let is_traced = self.0.exports_traces && !method.is_internal || trace::is_marked(request.headers());
         let trace = is_traced.then(|| Trace::begin(&path[1..], request.headers()));
-        let (slot, place) = match admitted.map_err(refuse).and_then(|()| self.0.make_room(method, &request)) {
+        let (slot, mut place) = match admitted.map_err(refuse).and_then(|()| self.0.make_room(method, &request)) {
             Ok(room) => room,
             Err(mut refusal) => {
                 method.finish(refusal.headers_mut(), trace);
@@ -145,7 +148,7 @@ impl Gate {
         };
         let (state, method) = (self.0.clone(), method.clone());
         Ok(Box::pin(async move {
-            let answer = state.answer(&method, request, place.waited());
+            let answer = state.answer(&method, request, &mut place);
             let answer = match &trace {
                 Some(trace) => Box::pin(trace.cover(answer)).await,
                 None => answer.await,
@@ -164,8 +167,9 @@ impl State {
     fn make_room(&self, method: &Method, request: &Request) -> Result<(Option<OwnedSemaphorePermit>, Place), Refusal> {
         let room = || {
             let slot = if method.is_internal { None } else { Some(self.slots.clone().try_acquire_owned().ok()?) };
-            // A deadline that has passed already gets its own status.
-            let deadline = deadline(request).filter(|&time| time > HEAD_START && !method.is_internal);
+            // One that has passed gets its own status, and no full queue of ours is as long as a long one.
+            let is_at_risk = |time: &Duration| (HEAD_START..READ_TIMEOUT).contains(time) && !method.is_internal;
+            let deadline = deadline(request).filter(is_at_risk);
             Some((slot, method.backlog.join(deadline)?))
         };
         room().ok_or_else(|| {
@@ -175,13 +179,17 @@ impl State {
     }
 
     /// Dropping this drops the call's work, and a write that has not begun.
-    async fn answer(&self, method: &Method, request: Request, waited: Duration) -> Result<Response> {
-        let deadline = deadline(&request).map(|time| time.saturating_sub(waited + HEAD_START));
+    async fn answer(&self, method: &Method, request: Request, place: &mut Place) -> Result<Response> {
+        let deadline = deadline(&request).map(|time| time.saturating_sub(place.waited() + HEAD_START));
         let work = async {
             let starting =
                 |_| Error::new(Reason::StoreUnavailable, "the service is waiting for its database; try again");
             let call = route(timeout(START_TIMEOUT, self.routes.wait()).await.map_err(starting)?.clone(), request);
-            Ok(if method.is_read && !method.is_internal { self.turns.run(call).await } else { call.await })
+            Ok(if method.is_read && !method.is_internal {
+                self.turns.run(lazy(|_| place.start()).then(|()| call)).await
+            } else {
+                call.await
+            })
         };
         match deadline.filter(|&time| time < READ_TIMEOUT || !method.is_read) {
             Some(time) => timeout(time, work)

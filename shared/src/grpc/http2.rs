@@ -3,7 +3,12 @@
 //! The servers of tonic and hyper give every call a task and several layers. That makes a refusal too costly under
 //! overload, where there are several for each call that is served.
 
-use std::{io::ErrorKind, sync::Arc, time::Duration};
+use std::{
+    io::ErrorKind,
+    sync::Arc,
+    task::{Context, Waker},
+    time::Duration,
+};
 
 use anyhow::Context as _;
 use futures_util::{StreamExt, TryStreamExt, stream};
@@ -32,7 +37,6 @@ use super::{
 const PING: Duration = Duration::from_secs(30);
 /// Enough for a proxy that carries many feed streams. It also bounds health watches, which need no credentials.
 const STREAMS_PER_CONNECTION: u32 = 16_384;
-const PONG_TIMEOUT: Duration = Duration::from_secs(20);
 const MAX_HEADER_BYTES: u32 = 16 << 10;
 const CALL_WINDOW: u32 = 1 << 20;
 /// h2 writes what it has whenever it is asked for a call, so calls are taken in batches and their refusals go together.
@@ -92,7 +96,7 @@ impl Server {
             .initial_connection_window_size(512 * STREAMS_PER_CONNECTION)
             .max_pending_accept_reset_streams(STREAMS_PER_CONNECTION as usize)
             .max_local_error_reset_streams(None);
-        let handshake = self.closing.run_until_cancelled(timeout(PING + PONG_TIMEOUT, http2.handshake(socket)));
+        let handshake = self.closing.run_until_cancelled(timeout(2 * PING, http2.handshake(socket)));
         let mut connection = handshake.await.context("the service is stopping")???;
         let pings = connection.ping_pong().context("pings are taken")?;
         let calls = async {
@@ -118,6 +122,8 @@ impl Server {
         while let Some(calls) = batches.try_next().await.map_err(|error| error.1)? {
             for (request, mut caller) in calls {
                 match self.gate.call(request.map(Drained::new), has_certificate) {
+                    // After a stall, abandoned calls would take the room of those behind them.
+                    Ok(_) if caller.poll_reset(&mut Context::from_waker(Waker::noop())).is_ready() => {}
                     Ok(call) => drop(tokio::spawn(outgoing::send(caller, call))),
                     Err(refusal) => drop(caller.send_response(refusal, true)),
                 }
@@ -130,6 +136,6 @@ impl Server {
 async fn keep_alive(mut pings: PingPong) -> anyhow::Result<()> {
     loop {
         sleep(PING).await;
-        timeout(PONG_TIMEOUT, pings.ping(Ping::opaque())).await.context("the caller does not answer pings")??;
+        timeout(PING, pings.ping(Ping::opaque())).await.context("the caller does not answer pings")??;
     }
 }

@@ -10,10 +10,12 @@ use tokio::{
 
 const DATA: u8 = 0;
 const HEADERS: u8 = 1;
+const RST_STREAM: u8 = 3;
 const SETTINGS: u8 = 4;
 const GOAWAY: u8 = 7;
 const END_STREAM: u8 = 1;
 const END_HEADERS: u8 = 4;
+const CANCEL: u32 = 8;
 
 pub struct Frames {
     socket: TcpStream,
@@ -45,6 +47,10 @@ impl Frames {
     pub fn send_in_pieces(&mut self, stream: u32, body: &[u8]) {
         body.chunks(1).for_each(|byte| self.push(DATA, 0, stream, byte));
         self.push(DATA, END_STREAM, stream, &[]);
+    }
+
+    pub fn cancel(&mut self, stream: u32) {
+        self.push(RST_STREAM, 0, stream, &CANCEL.to_be_bytes());
     }
 
     /// Sends what is waiting, and reads until `count` calls have ended. The server must keep the connection.

@@ -9,12 +9,14 @@ use nix::{
     sys::signal::{Signal, kill},
     unistd::Pid,
 };
-use sea_orm::{ConnectionTrait, TransactionTrait};
+use sea_orm::{ConnectionTrait, DatabaseTransaction, TransactionTrait};
 use tokio::task::unconstrained;
 use tonic::{Code, Request};
 use tonic_health::pb::health_check_response::ServingStatus;
 
 use crate::{frames::Frames, refusal};
+
+const GET_POSTS: (&str, &str) = (":path", "/fanline.feed.v1.FeedService/GetPosts");
 
 fn freeze(service: &mut Service) -> Pid {
     service.process().signal(Signal::SIGSTOP);
@@ -42,30 +44,68 @@ async fn calls_past_the_limit_are_refused_at_once_and_the_rest_are_served() {
     assert_eq!(calls.filter(|reply| std::future::ready(reply.is_ok())).count().await, 20);
 }
 
+fn within<M>(millis: u64, message: M) -> Request<M> {
+    let mut request = Request::new(message);
+    request.set_timeout(Duration::from_millis(millis));
+    request
+}
+
 #[tokio::test]
-async fn once_calls_are_late_only_those_with_more_time_may_join_a_long_queue() {
-    let mut net = Net::start().await;
-    let graph = freeze(&mut net.graphs[0]);
-    let page = async |deadline| {
-        let mut request = Request::new(request!(GetFeedRequest { user_id: 1 }));
-        request.set_timeout(deadline);
-        net.channels().feed().get_feed(request).await
+async fn once_queued_calls_are_late_only_those_with_more_time_may_join_a_long_queue() {
+    let net = Setup::default().on(Database::Postgres).start().await;
+    let lock = lock_the_graphs_head(&net).await;
+    let follow = async |millis, user_id| {
+        net.channels().graph().follow(within(millis, FollowRequest { user_id, target_id: 1000 })).await
     };
-    let shed = || net.feed_metric("fanline_shed_total");
+    let shed = || net.graphs[0].metric("fanline_shed_total");
     until("calls are refused below the limit", async || {
-        join_all((0..200).map(|_| page(Duration::from_millis(500)))).await;
+        join_all((1..=200).map(|user| follow(300, user))).await;
         shed() > 0.0
     })
     .await;
 
     let before = shed();
-    let patient = join_all((0..200).map(|_| page(Duration::from_secs(600))));
     let later = async {
-        // Answered without the graph, and after the others have arrived on the same connection.
-        net.publish(1).await;
-        thaw(graph);
+        pause_for_earlier_calls(&net).await;
+        lock.commit().await.unwrap();
     };
-    assert!(tokio::join!(unconstrained(patient), later).0.iter().all(Result::is_ok) && shed() == before);
+    let patient = unconstrained(join_all((1..=200).map(|user| follow(9000, user))));
+    assert!(tokio::join!(patient, later).0.iter().all(Result::is_ok) && shed() == before);
+}
+
+#[tokio::test]
+async fn reads_that_are_late_for_a_store_and_not_for_a_queue_get_nothing_refused() {
+    let mut net = Net::start().await;
+    freeze(&mut net.graphs[0]);
+    for _ in 0..4 {
+        let page =
+            async |user_id| net.channels().feed().get_feed(within(2000, request!(GetFeedRequest { user_id }))).await;
+        assert!(join_all((1..=120).map(page)).await.iter().all(Result::is_err));
+    }
+    assert_eq!(net.feed_metric("fanline_shed_total"), 0.0);
+}
+
+#[tokio::test]
+async fn calls_that_were_given_up_during_a_stall_take_no_room() {
+    let mut net = Setup::default().with("FANLINE_MAX_CALLS", 5).with("TOKIO_WORKER_THREADS", 1).start().await;
+    let (feed, mut frames) = (freeze(&mut net.feeds[0]), Frames::connect(net.feeds[0].port()).await);
+    for _ in 0..50 {
+        let stream = frames.open(&[GET_POSTS]);
+        frames.cancel(stream);
+    }
+    let stream = frames.open(&[GET_POSTS]);
+    frames.send_in_pieces(stream, &[0; 5]);
+    frames.await_answers(0).await;
+    thaw(feed);
+    frames.await_answers(1).await;
+    assert_eq!(net.feed_metric(r#"fanline_calls_total{method="GetPosts",code="Ok"}"#), 1.0);
+}
+
+async fn lock_the_graphs_head(net: &Net) -> DatabaseTransaction {
+    let db = connect(&net.graphs[0].settings["FANLINE_DATABASE_URL"]).await.unwrap();
+    let lock = db.begin().await.unwrap();
+    lock.execute_unprepared("SELECT seq FROM graph_head FOR UPDATE").await.unwrap();
+    lock
 }
 
 #[tokio::test]
@@ -106,20 +146,17 @@ async fn a_flood_that_meets_empty_stores_and_replicas_gets_exact_pages_and_the_i
 #[tokio::test]
 async fn a_write_whose_deadline_passes_in_the_queue_is_never_made() {
     let net = Setup::default().on(Database::Postgres).start().await;
-    let db = connect(&net.graphs[0].settings["FANLINE_DATABASE_URL"]).await.unwrap();
-    let lock = db.begin().await.unwrap();
-    lock.execute_unprepared("SELECT seq FROM graph_head FOR UPDATE").await.unwrap();
+    let lock = lock_the_graphs_head(&net).await;
     let batches = || net.graphs[0].metric("fanline_writer_batch_size_count");
     let late = async {
         until("the writer waits for the lock", async || batches() == 1.0).await;
-        let mut request = Request::new(FollowRequest { user_id: 3, target_id: 2 });
-        request.set_timeout(Duration::from_millis(100));
+        let request = within(100, FollowRequest { user_id: 3, target_id: 2 });
         // tonic's client reports its own timer as CANCELLED, if that is first.
         assert!(matches!(
             net.channels().graph().follow(request).await.unwrap_err().code(),
             Code::DeadlineExceeded | Code::Cancelled
         ));
-        pause_for_the_cancellation(&net).await;
+        pause_for_earlier_calls(&net).await;
         lock.commit().await.unwrap();
     };
     tokio::join!(net.follow(1, 2), late);
@@ -128,7 +165,7 @@ async fn a_write_whose_deadline_passes_in_the_queue_is_never_made() {
 }
 
 /// A later call on the same connection has been answered.
-async fn pause_for_the_cancellation(net: &Net) {
+async fn pause_for_earlier_calls(net: &Net) {
     net.user(1).await;
 }
 
@@ -169,7 +206,6 @@ async fn a_flood_on_one_connection_gets_only_answers_and_retryable_refusals() {
 
 #[tokio::test]
 async fn calls_that_are_answered_before_their_requests_arrive_do_not_wear_out_the_connection() {
-    const GET_POSTS: (&str, &str) = (":path", "/fanline.feed.v1.FeedService/GetPosts");
     const TOKEN: (&str, &str) = ("authorization", "Bearer secret");
     let setup = Setup::default().with("FANLINE_AUTH_TOKENS", "secret").with("FANLINE_TOKEN", "secret");
     let net = setup.with("FANLINE_MAX_CALLS", 100).start().await;
