@@ -1,5 +1,7 @@
 //! Connections to the two services.
 
+use std::error::Error;
+
 use anyhow::anyhow;
 use fanline_proto::{
     feed::feed_service_client::FeedServiceClient, graph::social_graph_service_client::SocialGraphServiceClient,
@@ -36,15 +38,17 @@ impl Services {
 
     async fn connect(&self, service: &str, flag: &str, url: &str) -> anyhow::Result<Link> {
         self.credentials.dialer(&self.identity, flag, url)?.connect().await.map_err(|error| {
-            anyhow!(
-                "cannot reach {service} at {url}: {}. Start it with `fanline dev`, or set {flag}",
-                error.root_cause()
-            )
+            let remedy = if url.starts_with("https:") { "Check --tls-ca" } else { "Start it with `fanline dev`" };
+            anyhow!("cannot reach {service} at {url}: {}. {remedy}, or set {flag}", error.root_cause())
         })
     }
 }
 
 /// The reply, or its status in words.
 pub fn reply<M>(result: Result<Response<M>, Status>) -> anyhow::Result<M> {
-    result.map(Response::into_inner).map_err(|status| anyhow!("{} ({:?})", status.message(), status.code()))
+    result.map(Response::into_inner).map_err(|status| {
+        // Only a status that the service did not send has a source.
+        let hint = status.source().map_or("", |_| ". The connection failed; a service with TLS needs an https:// URL");
+        anyhow!("{} ({:?}){hint}", status.message(), status.code())
+    })
 }
