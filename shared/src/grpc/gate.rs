@@ -55,6 +55,7 @@ struct State {
     /// Under overload this is most replies, so it is encoded once.
     overloaded: Refusal,
     shed: Counter,
+    unknown_method: Refusal,
     exports_traces: bool,
 }
 
@@ -119,6 +120,8 @@ impl Gate {
             turns: Turns::new(settings.max_calls as usize),
             overloaded: refuse(Error::overloaded_uncounted()),
             shed: Error::overloads(),
+            unknown_method: Status::unimplemented(format!("no such method; this port serves {}", services[0]))
+                .into_http(),
             exports_traces: settings.telemetry.otlp_endpoint.is_some(),
         })))
     }
@@ -134,6 +137,7 @@ impl Gate {
         let Some(method) = self.0.methods.get(path) else {
             return match admitted {
                 Err(error) if !path.starts_with("/grpc.health.") => Err(refuse(error)),
+                _ if !path.starts_with("/grpc.") => Err(self.0.unknown_method.clone()),
                 _ => Ok(Box::pin(route(self.0.builtin.clone(), request))),
             };
         };

@@ -50,13 +50,14 @@ pub async fn serve(
         tracing::info!(%address, "serving {}", services[0]);
         let readiness = async {
             let mut was_ready = false;
-            loop {
-                let is_ready = !shutdown.is_cancelled() && tail.has_read_within(READY_WITHIN);
+            while !shutdown.is_cancelled() {
+                let is_ready = tail.has_read_within(READY_WITHIN);
                 if std::mem::replace(&mut was_ready, is_ready) != is_ready {
                     report(&health, services, is_ready).await;
                 }
                 sleep(CHECK_EVERY).await;
             }
+            std::future::pending().await
         };
         tokio::select! {
             failure = tasks.failure() => Err(failure),
@@ -65,12 +66,18 @@ pub async fn serve(
     };
     let stop = async {
         shutdown.cancelled().await;
+        tracing::info!("stopping");
         report(&health, services, false).await;
         sleep(settings.shutdown_delay).await;
+        // That ends the health watches, which would hold up the drain.
+        for name in readiness_names(services) {
+            health.clone().clear_service_status(name).await;
+        }
     };
     let drain_is_overdue = async {
         shutdown.cancelled().await;
         sleep(settings.shutdown_delay + DRAIN_TIMEOUT).await;
+        tracing::warn!("closing the connections whose calls have not ended within {DRAIN_TIMEOUT:?}");
     };
     tokio::select! {
         () = http2::serve(listener, tls, gate.clone(), stop) => Ok(()),
@@ -79,8 +86,12 @@ pub async fn serve(
     }
 }
 
+fn readiness_names<'a>(services: &[&'a str]) -> Vec<&'a str> {
+    [&["", "readiness"], services].concat()
+}
+
 async fn report(health: &HealthReporter, services: &[&str], is_ready: bool) {
-    for name in [&["", "readiness"], services].concat() {
+    for name in readiness_names(services) {
         health
             .set_service_status(name, if is_ready { ServingStatus::Serving } else { ServingStatus::NotServing })
             .await;

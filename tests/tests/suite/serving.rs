@@ -46,14 +46,25 @@ async fn the_services_can_share_a_database() {
 }
 
 #[tokio::test]
-async fn sigterm_ends_a_service_cleanly() {
+async fn sigterm_ends_a_service_cleanly_and_does_not_wait_for_a_health_watch() {
     let mut net = Net::start().await;
     for service in net.feeds.iter_mut().chain(&mut net.graphs) {
+        let _watch = HealthClient::new(service.connect()).watch(HealthCheckRequest::default()).await.unwrap();
         let process = service.process();
         process.signal(Signal::SIGTERM);
         until("it has ended", async || process.exit_status().is_some()).await;
         assert!(process.exit_status().unwrap().success());
+        assert!(process.output().contains("stopping") && !process.output().contains("have not ended"));
     }
+}
+
+#[tokio::test]
+async fn a_call_to_the_other_services_port_is_told_what_is_served_there() {
+    let net = Net::start().await;
+    let swapped = fanline_tests::Channels { graph: net.feeds[0].connect(), feed: net.graphs[0].connect() };
+    let status = swapped.graph().get_users(fanline_proto::graph::GetUsersRequest::default()).await.unwrap_err();
+    assert_eq!(status.code(), tonic::Code::Unimplemented);
+    assert_eq!(status.message(), "no such method; this port serves fanline.feed.v1.FeedService");
 }
 
 #[test]
