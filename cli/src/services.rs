@@ -1,6 +1,9 @@
 //! Connections to the two services.
 
-use std::error::Error;
+use std::{
+    error::Error,
+    io::{self, ErrorKind},
+};
 
 use anyhow::anyhow;
 use fanline_proto::{
@@ -38,8 +41,11 @@ impl Services {
 
     async fn connect(&self, service: &str, flag: &str, url: &str) -> anyhow::Result<Link> {
         self.credentials.dialer(&self.identity, flag, url)?.connect().await.map_err(|error| {
-            let remedy = if url.starts_with("https:") { "Check --tls-ca" } else { "Start it with `fanline dev`" };
-            anyhow!("cannot reach {service} at {url}: {}. {remedy}, or set {flag}", error.root_cause())
+            let cause = error.root_cause();
+            // rustls reports a failed handshake so.
+            let is_tls = cause.downcast_ref::<io::Error>().is_some_and(|cause| cause.kind() == ErrorKind::InvalidData);
+            let remedy = if is_tls { "Check --tls-ca" } else { "Start it with `fanline dev`" };
+            anyhow!("cannot reach {service} at {url}: {cause}. {remedy}, or set {flag}")
         })
     }
 }
@@ -48,7 +54,9 @@ impl Services {
 pub fn reply<M>(result: Result<Response<M>, Status>) -> anyhow::Result<M> {
     result.map(Response::into_inner).map_err(|status| {
         // Only a status that the service did not send has a source.
-        let hint = status.source().map_or("", |_| ". The connection failed; a service with TLS needs an https:// URL");
+        let hint = status
+            .source()
+            .map_or("", |_| ". The connection broke: the service went away, or the two sides' TLS settings differ");
         anyhow!("{} ({:?}){hint}", status.message(), status.code())
     })
 }

@@ -84,7 +84,10 @@ async fn client_certificates_are_needed_for_everything_but_health() {
     assert_eq!(read_feed(&url, &["--tls-ca", &ca, "--tls-cert", &cert, "--tls-key", &key]), Ok(()));
     assert!(read_feed(&url, &["--tls-ca", &ca]).unwrap_err().contains("needs a client certificate"));
     assert!(read_feed(&url, &["--tls-ca", &other_ca]).unwrap_err().contains("Check --tls-ca"));
-    assert!(read_feed(&url.replace("https:", "http:"), &[]).unwrap_err().contains("needs an https:// URL"));
+    assert!(read_feed(&url.replace("https:", "http:"), &[]).unwrap_err().contains("TLS settings differ"));
+    assert!(
+        read_feed(&format!("https://127.0.0.1:{}", free_port()), &["--tls-ca", &ca]).unwrap_err().contains("Start it")
+    );
     assert!(read_feed(&url, &["--tls-ca", &ca, "--tls-cert", &other_cert, "--tls-key", &other_key]).is_err());
     assert!(
         read_feed(&url, &["--tls-ca", &other_ca, "--tls-cert", &cert, "--tls-key", &key])
