@@ -202,3 +202,25 @@ impl Drop for Bell {
         state.bells.remove(&self.id);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::domain::Place;
+
+    #[test]
+    fn forgotten_deletes_end_a_stream_after_a_follow_and_not_after_an_unfollow() {
+        let reader = |follows: &[i64]| {
+            Arc::new(Reader { follows: follows.iter().copied().map(UserId).collect(), ..Reader::default() })
+        };
+        let watchers = Arc::<Watchers>::default();
+        let mut bell = watchers.add(UserId(1));
+        bell.listen(&reader(&[2, 3]), Micros(0)).unwrap();
+        for time in 1..=REMEMBERED_DELETES as i64 + 1 {
+            watchers.tell_of_delete(Entry { place: Place::BOTTOM, actor: UserId(9) }, Micros(time), false);
+        }
+        bell.listen(&reader(&[2]), Micros(0)).unwrap();
+        bell.listen(&reader(&[2, 4]), Micros(1)).unwrap();
+        assert_eq!(bell.listen(&reader(&[2, 4, 5]), Micros(0)).unwrap_err().reason(), Reason::Overloaded);
+    }
+}
