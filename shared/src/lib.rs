@@ -3,6 +3,7 @@
 //! Each service keeps the truth and an ordered change [`log`] in SQL. The [`writer`] appends to the log, a [`tail`]
 //! follows it, and an [`exact_cache`] is a view that the tail keeps current.
 
+mod backlog;
 mod command;
 mod draft;
 mod error;
@@ -21,6 +22,7 @@ mod time;
 pub mod visibility;
 pub mod writer;
 
+pub use backlog::queue_for;
 pub use command::{Command, check_health};
 pub use draft::Draft;
 pub use error::{Error, Reason, Result};

@@ -16,6 +16,7 @@ use crate::free_port;
 
 pub struct Proxy {
     pub port: u16,
+    pub target: u16,
     is_cut: watch::Sender<bool>,
     commits_to_cut: Arc<AtomicUsize>,
     is_slow: Arc<AtomicBool>,
@@ -42,7 +43,7 @@ impl Proxy {
                 });
             }
         });
-        Self { port: own_port, is_cut, commits_to_cut, is_slow, _task }
+        Self { port: own_port, target: port, is_cut, commits_to_cut, is_slow, _task }
     }
 
     /// While it is cut, every connection is closed.

@@ -67,6 +67,12 @@ impl Service {
         Some(client.check(HealthCheckRequest { service: service.into() }).await.ok()?.get_ref().status())
     }
 
+    /// From its next start.
+    pub fn reach_database_through(&mut self, proxy: &crate::Proxy) {
+        let url = self.settings.get_mut("FANLINE_DATABASE_URL").unwrap();
+        *url = url.replace(&format!(":{}/", proxy.target), &format!(":{}/", proxy.port));
+    }
+
     pub fn port(&self) -> u16 {
         self.url.rsplit(':').next().unwrap().parse().unwrap()
     }

@@ -130,7 +130,7 @@ impl Feed {
         let too_short = actors.iter().zip(&outboxes).filter(|(_, outbox)| outbox.floor() > window.floor());
         let too_short: Vec<_> = too_short.map(|(&actor, _)| actor).collect();
         if !too_short.is_empty() {
-            store::entries::fill(self.db.readers(), &too_short, window).await?;
+            self.db.in_turn(store::entries::fill(self.db.readers(), &too_short, window)).await?;
         }
         Ok(())
     }

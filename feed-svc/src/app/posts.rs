@@ -57,7 +57,7 @@ impl Feed {
                 break;
             }
             window = Window::between(Place::BOTTOM, below, size + 1);
-            store::entries::fill_with_posts(self.db.readers(), author, &mut window).await?;
+            self.db.in_turn(store::entries::fill_with_posts(self.db.readers(), author, &mut window)).await?;
         }
         let count = found.len();
         let rows = viewer.page(found, size).await?;
@@ -78,8 +78,8 @@ impl Feed {
     ) -> Result<ListPage<Author, Reactor>> {
         let viewer = self.viewer(viewer, staleness, cursor.map(|cursor| cursor.reached).unwrap_or_default()).await?;
         let (total, after) = (viewer.find_one(post).await?.live.counts.likes, cursor.map(|cursor| cursor.after));
-        let likes =
-            store::reactions::of_post(self.db.readers(), ReactionKind::Like, post, order, after, size + 1).await?;
+        let likes = store::reactions::of_post(self.db.readers(), ReactionKind::Like, post, order, after, size + 1);
+        let likes = self.db.in_turn(likes).await?;
         let users: Vec<_> = likes.iter().take(size).map(|&(_, user)| user).collect();
         let profiles = self.people.authors.get_many(&users).await?;
         let next = (likes.len() > size).then(|| ListCursor { after: likes[size - 1], reached: viewer.reached });

@@ -28,8 +28,9 @@ impl Walk<'_> {
     }
 
     async fn read_on(&self, live: &LivePost, after: Option<Reactor>) -> Result<Option<Reactor>> {
-        let parts = store::reactions::reposts(self.viewer.feed.db.readers(), live.post.id, after);
-        pin!(parts.try_filter_map(|part| ready(Ok(self.first_source(&part))))).try_next().await
+        let db = &self.viewer.feed.db;
+        let parts = store::reactions::reposts(db.readers(), live.post.id, after);
+        db.in_turn(pin!(parts.try_filter_map(|part| ready(Ok(self.first_source(&part))))).try_next()).await
     }
 
     async fn ask_each_source(&self, live: &LivePost) -> Result<Option<Reactor>> {

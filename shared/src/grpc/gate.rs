@@ -2,7 +2,7 @@
 
 use std::{
     sync::{Arc, OnceLock},
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use foldhash::HashMap;
@@ -16,17 +16,14 @@ use tokio::{
     sync::{OwnedSemaphorePermit, Semaphore, SetOnce},
     time::timeout,
 };
+use tokio_util::sync::CancellationToken;
 use tonic::{Code, Status, body::Body, codegen::http, service::Routes};
 use tower::Service;
 
-use super::{
-    Access,
-    backlog::{Backlog, Place},
-    drained::Drained,
-    turns::Turns,
-};
+use super::{Access, drained::Drained, outgoing, turns::Turns};
 use crate::{
     Error, Reason, Result, Settings,
+    backlog::{self, Backlog, Place},
     telemetry::trace::{self, Trace},
 };
 
@@ -49,6 +46,8 @@ struct State {
     methods: HashMap<String, Arc<Method>>,
     /// Health and reflection.
     builtin: Routes,
+    /// Ends their streams, which would hold up the drain.
+    closing: CancellationToken,
     routes: SetOnce<Routes>,
     slots: Arc<Semaphore>,
     turns: Turns,
@@ -87,7 +86,12 @@ impl Method {
 }
 
 impl Gate {
-    pub fn new(services: &[&str], builtin: Routes, settings: &Settings) -> anyhow::Result<Self> {
+    pub fn new(
+        services: &[&str],
+        builtin: Routes,
+        settings: &Settings,
+        closing: &CancellationToken,
+    ) -> anyhow::Result<Self> {
         let mut methods = HashMap::default();
         for file in prost_types::FileDescriptorSet::decode(fanline_proto::DESCRIPTORS)?.file {
             for service in &file.service {
@@ -115,6 +119,7 @@ impl Gate {
             access: settings.access.clone(),
             methods,
             builtin,
+            closing: closing.clone(),
             routes: SetOnce::new(),
             slots: Arc::new(Semaphore::new(settings.max_calls as usize)),
             turns: Turns::new(settings.max_calls as usize),
@@ -138,32 +143,32 @@ impl Gate {
             return match admitted {
                 Err(error) if !path.starts_with("/grpc.health.") => Err(refuse(error)),
                 _ if !path.starts_with("/grpc.") => Err(self.0.unknown_method.clone()),
-                _ => Ok(Box::pin(route(self.0.builtin.clone(), request))),
+                _ => Ok(Box::pin(self.0.clone().answer_builtin(request))),
             };
         };
         let is_traced = self.0.exports_traces && !method.is_internal || trace::is_marked(request.headers());
         let trace = is_traced.then(|| Trace::begin(&path[1..], request.headers()));
-        let (slot, mut place) = match admitted.map_err(refuse).and_then(|()| self.0.make_room(method, &request)) {
+        let (slot, place) = match admitted.map_err(refuse).and_then(|()| self.0.make_room(method, &request)) {
             Ok(room) => room,
             Err(mut refusal) => {
                 method.finish(refusal.headers_mut(), trace);
                 return Err(refusal);
             }
         };
-        let (state, method) = (self.0.clone(), method.clone());
-        Ok(Box::pin(async move {
-            let answer = state.answer(&method, request, &mut place);
+        let (state, method, arrival) = (self.0.clone(), method.clone(), place.arrival());
+        Ok(Box::pin(place.during(async move {
+            let answer = state.answer(&method, request, arrival);
             let answer = match &trace {
                 Some(trace) => Box::pin(trace.cover(answer)).await,
                 None => answer.await,
             };
             let mut response = answer.unwrap_or_else(refuse);
             // Calls that are refused at once are left out, or they would hide how long the others take.
-            method.duration.record(place.waited());
+            method.duration.record(arrival.elapsed());
             method.finish(response.headers_mut(), trace);
             drop(slot);
             response
-        }))
+        })))
     }
 }
 
@@ -182,15 +187,25 @@ impl State {
         })
     }
 
+    async fn answer_builtin(self: Arc<Self>, request: Request) -> Response {
+        let (mut request, end) = (request.map(Body::new), |body| outgoing::until(self.closing.clone(), body));
+        // Reflection would read on after its reply has ended, which keeps the call open.
+        if request.uri().path().starts_with("/grpc.reflection.") {
+            request = request.map(end);
+        }
+        let Ok(response) = self.builtin.clone().call(request).await;
+        response.map(end)
+    }
+
     /// Dropping this drops the call's work, and a write that has not begun.
-    async fn answer(&self, method: &Method, request: Request, place: &mut Place) -> Result<Response> {
-        let deadline = deadline(&request).map(|time| time.saturating_sub(place.waited() + HEAD_START));
+    async fn answer(&self, method: &Method, request: Request, arrival: Instant) -> Result<Response> {
+        let deadline = deadline(&request).map(|time| time.saturating_sub(arrival.elapsed() + HEAD_START));
         let work = async {
             let starting =
                 |_| Error::new(Reason::StoreUnavailable, "the service is waiting for its database; try again");
             let call = route(timeout(START_TIMEOUT, self.routes.wait()).await.map_err(starting)?.clone(), request);
             Ok(if method.is_read && !method.is_internal {
-                self.turns.run(lazy(|_| place.start()).then(|()| call)).await
+                self.turns.run(lazy(|_| backlog::start()).then(|()| call)).await
             } else {
                 call.await
             })

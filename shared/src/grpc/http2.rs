@@ -51,10 +51,10 @@ struct Server {
     closing: CancellationToken,
 }
 
-/// After `stop`, tells the clients to go, and ends when their calls have.
-pub async fn serve(listener: TcpListener, tls: Option<TlsAcceptor>, gate: Gate, stop: impl Future<Output = ()>) {
-    let (server, mut connections) = (Arc::new(Server { gate, tls, closing: CancellationToken::new() }), JoinSet::new());
-    let mut accept = Box::pin(corked::connections(listener).take_until(stop));
+/// After `closing`, tells the clients to go, and ends when their calls have.
+pub async fn serve(listener: TcpListener, tls: Option<TlsAcceptor>, gate: Gate, closing: CancellationToken) {
+    let (server, mut connections) = (Arc::new(Server { gate, tls, closing }), JoinSet::new());
+    let mut accept = Box::pin(corked::connections(listener).take_until(server.closing.cancelled()));
     while let Some(socket) = accept.next().await {
         while connections.try_join_next().is_some() {}
         match socket {
@@ -67,7 +67,6 @@ pub async fn serve(listener: TcpListener, tls: Option<TlsAcceptor>, gate: Gate, 
         }
     }
     drop(accept);
-    server.closing.cancel();
     while connections.join_next().await.is_some() {}
 }
 

@@ -1,7 +1,6 @@
 //! The edge that both services share: checking fields, tokens, statuses, import streams and serving.
 
 mod access;
-mod backlog;
 mod changes;
 mod client;
 pub mod corked;

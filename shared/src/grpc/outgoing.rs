@@ -2,11 +2,15 @@
 
 use std::future::poll_fn;
 
+use futures_util::stream::{self, PollNext};
 use h2::server::SendResponse;
-use http_body::Body as _;
-use http_body_util::BodyExt;
+use http_body::{Body as _, Frame};
+use http_body_util::{BodyExt, BodyStream, StreamBody};
 use prost::bytes::Bytes;
-use tonic::{body::Body, codegen::http::Response};
+use tokio_util::sync::CancellationToken;
+use tonic::{Status, body::Body, codegen::http::Response};
+
+use crate::Error;
 
 pub async fn send(mut caller: SendResponse<Bytes>, call: impl Future<Output = Response<Body>>) -> Option<()> {
     let (head, mut body) = unless(call, poll_fn(|cx| caller.poll_reset(cx))).await?.into_parts();
@@ -26,6 +30,19 @@ pub async fn send(mut caller: SendResponse<Bytes>, call: impl Future<Output = Re
         }
         stream.send_data(data, false).ok()?;
     }
+}
+
+/// After `closing`, sends what is ready and ends with UNAVAILABLE.
+pub fn until(closing: CancellationToken, body: Body) -> Body {
+    if body.is_end_stream() {
+        return body;
+    }
+    let end = stream::once(async move {
+        closing.cancelled().await;
+        let mut trailers = Default::default();
+        Status::from(Error::stopping()).add_header(&mut trailers).map(|()| Frame::trailers(trailers))
+    });
+    Body::new(StreamBody::new(stream::select_with_strategy(BodyStream::new(body), end, |(): &mut ()| PollNext::Left)))
 }
 
 async fn unless<T>(work: impl Future<Output = T>, cancelled: impl Future) -> Option<T> {

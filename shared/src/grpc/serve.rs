@@ -34,7 +34,8 @@ pub async fn serve(
     let (health, health_service) = tonic_health::server::health_reporter();
     health.set_service_status("liveness", ServingStatus::Serving).await;
     report(&health, services, false).await;
-    let gate = Gate::new(services, reflection(services)?.add_service(health_service.clone()), settings)?;
+    let closing = CancellationToken::new();
+    let gate = Gate::new(services, reflection(services)?.add_service(health_service.clone()), settings, &closing)?;
 
     let mut tasks = Tasks::default();
     if let Some(address) = settings.health_listen {
@@ -64,34 +65,24 @@ pub async fn serve(
             never = readiness => never,
         }
     };
-    let stop = async {
+    let drain_is_overdue = async {
         shutdown.cancelled().await;
         tracing::info!("stopping");
         report(&health, services, false).await;
         sleep(settings.shutdown_delay).await;
-        // That ends the health watches, which would hold up the drain.
-        for name in readiness_names(services) {
-            health.clone().clear_service_status(name).await;
-        }
-    };
-    let drain_is_overdue = async {
-        shutdown.cancelled().await;
-        sleep(settings.shutdown_delay + DRAIN_TIMEOUT).await;
+        closing.cancel();
+        sleep(DRAIN_TIMEOUT).await;
         tracing::warn!("closing the connections whose calls have not ended within {DRAIN_TIMEOUT:?}");
     };
     tokio::select! {
-        () = http2::serve(listener, tls, gate.clone(), stop) => Ok(()),
+        () = http2::serve(listener, tls, gate.clone(), closing.clone()) => Ok(()),
         () = drain_is_overdue => Ok(()),
         failed = running => failed,
     }
 }
 
-fn readiness_names<'a>(services: &[&'a str]) -> Vec<&'a str> {
-    [&["", "readiness"], services].concat()
-}
-
 async fn report(health: &HealthReporter, services: &[&str], is_ready: bool) {
-    for name in readiness_names(services) {
+    for name in ["", "readiness"].iter().chain(services) {
         health
             .set_service_status(name, if is_ready { ServingStatus::Serving } else { ServingStatus::NotServing })
             .await;

@@ -52,10 +52,8 @@ impl Graph {
         let (after, limit) = (cursor.map(|cursor| cursor.after), size + 1);
         let edges = async |user, list: fn(_, _) -> List, kind, total: fn(Standing) -> i64| {
             let total = total(self.visible(&[user], viewer).await?[0].user.standing) as usize;
-            Ok((
-                store::edges::page(self.db.readers(), list(user, kind), Order::NewestFirst, after, limit).await?,
-                total,
-            ))
+            let page = store::edges::page(self.db.readers(), list(user, kind), Order::NewestFirst, after, limit);
+            Ok((self.db.in_turn(page).await?, total))
         };
         let slice: Result<Slice> = match *query {
             Query::Following(user) => edges(user, List::Outgoing, EdgeKind::Follow, |of| of.following_count).await,

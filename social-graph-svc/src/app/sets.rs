@@ -1,6 +1,6 @@
 //! Set operations. Each works from its smallest operand, and no long list of followers is ever loaded.
 
-use fanline_shared::{Result, UserId, visibility::can_see};
+use fanline_shared::{Result, UserId, queue_for, visibility::can_see};
 use futures_util::future::join_all;
 use serde::Serialize;
 
@@ -72,9 +72,9 @@ impl Graph {
             lists.push((self.views.users.get(user).await?.standing.following_count, List::Outgoing(user, Follow)));
         }
         lists.sort_unstable_by_key(|&(length, _)| length);
-        let _turn = if lists[0].0 > FEW_FOLLOWERS as i64 { self.heavy.acquire().await.ok() } else { None };
+        let _turn = if lists[0].0 > FEW_FOLLOWERS as i64 { Some(queue_for(&self.heavy).await?) } else { None };
         let shortest_first: Vec<_> = lists.into_iter().map(|(_, list)| list).collect();
-        store::sets::intersection(self.db.readers(), &shortest_first).await
+        self.db.in_turn(store::sets::intersection(self.db.readers(), &shortest_first)).await
     }
 
     async fn common_follows(&self, users: &[Row]) -> Result<Vec<UserId>> {

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use fanline_shared::{Result, UserId, sql::Order};
+use fanline_shared::{Result, UserId, queue_for, sql::Order};
 
 use super::{Graph, Row};
 use crate::{
@@ -35,7 +35,7 @@ impl Graph {
         let approximate = own.follows.len() > MAX_FOLLOWS;
         let follows = if approximate { &self.newest_follows(user).await? } else { &own.follows };
 
-        let _turn = if follows.len() > 2 * CIRCLES_AT_ONCE { self.heavy.acquire().await.ok() } else { None };
+        let _turn = if follows.len() > 2 * CIRCLES_AT_ONCE { Some(queue_for(&self.heavy).await?) } else { None };
         let (mut candidates, mut circles) = (Candidates::default(), Vec::new());
         for some in follows.chunks(CIRCLES_AT_ONCE) {
             for circle in self.views.circles.get_many(some).await? {
@@ -67,7 +67,8 @@ impl Graph {
     /// Ascending.
     async fn newest_follows(&self, user: UserId) -> Result<Vec<UserId>> {
         let list = List::Outgoing(user, EdgeKind::Follow);
-        let places = store::edges::page(self.db.readers(), list, Order::NewestFirst, None, MAX_FOLLOWS).await?;
+        let places =
+            self.db.in_turn(store::edges::page(self.db.readers(), list, Order::NewestFirst, None, MAX_FOLLOWS)).await?;
         let mut follows: Vec<_> = places.into_iter().map(|place| place.other).collect();
         follows.sort_unstable();
         Ok(follows)

@@ -3,7 +3,7 @@
 use std::{cell::Cell, time::Duration};
 
 use fanline_proto::{feed::*, graph::*};
-use fanline_tests::{Database, Net, Service, Setup, connect, post_ids, request, until};
+use fanline_tests::{Database, Net, Proxy, Service, Setup, connect, post_ids, request, until};
 use futures_util::{StreamExt, future::join_all, stream::FuturesUnordered};
 use nix::{
     sys::signal::{Signal, kill},
@@ -83,6 +83,24 @@ async fn reads_that_are_late_for_a_store_and_not_for_a_queue_get_nothing_refused
         assert!(join_all((1..=120).map(page)).await.iter().all(Result::is_err));
     }
     assert_eq!(net.feed_metric("fanline_shed_total"), 0.0);
+}
+
+#[tokio::test]
+async fn reads_that_queue_for_the_database_are_refused_however_many_threads_could_run_them() {
+    let mut net = Setup::default().on(Database::Postgres).with("TOKIO_WORKER_THREADS", 8).start().await;
+    net.follow(1, 2).await;
+    let proxy = Proxy::to(net.database.port).await;
+    net.graphs[0].reach_database_through(&proxy);
+    net.restart().await;
+    let list = || request!(ListFollowingRequest { user_id: 1 });
+    net.call(list()).await;
+
+    proxy.set_slow(true);
+    until("calls are refused below the limit", async || {
+        join_all((0..300).map(async |_| net.channels().graph().list_following(within(1000, list())).await)).await;
+        net.graphs[0].metric("fanline_shed_total") > 0.0
+    })
+    .await;
 }
 
 #[tokio::test]

@@ -1,8 +1,12 @@
 //! Health, reflection, and how the programs start and stop.
 
-use fanline_tests::{Folder, Net, Setup, program, until};
+use std::net::TcpStream;
+
+use fanline_tests::{Folder, Net, Setup, free_port, next, program, until};
 use nix::sys::signal::Signal;
+use tonic::transport::Channel;
 use tonic_health::pb::{HealthCheckRequest, health_check_response::ServingStatus, health_client::HealthClient};
+use tonic_reflection::pb::v1::server_reflection_client::ServerReflectionClient;
 
 const GRAPH: &str = "fanline.graph.v1.SocialGraphService";
 const FEED: &str = "fanline.feed.v1.FeedService";
@@ -46,15 +50,51 @@ async fn the_services_can_share_a_database() {
 }
 
 #[tokio::test]
-async fn sigterm_ends_a_service_cleanly_and_does_not_wait_for_a_health_watch() {
+async fn sigterm_ends_a_service_cleanly_and_does_not_wait_for_health_or_reflection() {
     let mut net = Net::start().await;
     for service in net.feeds.iter_mut().chain(&mut net.graphs) {
-        let _watch = HealthClient::new(service.connect()).watch(HealthCheckRequest::default()).await.unwrap();
+        let watch = async |name: &str| {
+            let request = HealthCheckRequest { service: name.into() };
+            let mut watch = HealthClient::new(service.connect()).watch(request).await.unwrap().into_inner();
+            assert_eq!(next(&mut watch).await.status(), ServingStatus::Serving);
+            watch
+        };
+        let (mut readiness, _liveness) = (watch("").await, watch("liveness").await);
+        let mut reflection = ServerReflectionClient::new(service.connect());
+        let _reflection = reflection.server_reflection_info(tokio_stream::pending()).await.unwrap();
+
         let process = service.process();
         process.signal(Signal::SIGTERM);
         until("it has ended", async || process.exit_status().is_some()).await;
         assert!(process.exit_status().unwrap().success());
         assert!(process.output().contains("stopping") && !process.output().contains("have not ended"));
+        assert_eq!(next(&mut readiness).await.status(), ServingStatus::NotServing);
+        assert_eq!(readiness.message().await.unwrap_err().code(), tonic::Code::Unavailable);
+    }
+}
+
+#[tokio::test]
+async fn the_health_port_of_a_draining_service_says_alive_and_not_ready() {
+    let mut net = Net::start().await;
+    let port = format!("127.0.0.1:{}", free_port());
+    net.restart_feeds_with("FANLINE_HEALTH_LISTEN", &port).await;
+    let mut feed = net.channels().feed();
+    let import = feed.import_posts(tokio_stream::pending());
+    let health = HealthClient::new(Channel::from_shared(format!("http://{port}")).unwrap().connect_lazy());
+    let checks = async {
+        // This follows the import on its connection.
+        net.publish(1).await;
+        net.feeds[0].process().signal(Signal::SIGTERM);
+        until("it drains", async || TcpStream::connect(("127.0.0.1", net.feeds[0].port())).is_err()).await;
+        for (name, status) in [("liveness", ServingStatus::Serving), ("", ServingStatus::NotServing)] {
+            let reply = health.clone().check(HealthCheckRequest { service: name.into() }).await;
+            assert_eq!(reply.unwrap().get_ref().status(), status);
+        }
+    };
+    tokio::select! {
+        biased;
+        ended = import => panic!("{ended:?}"),
+        () = checks => {}
     }
 }
 

@@ -1,6 +1,6 @@
 //! Opens a database with the settings that the promises and the speed depend on.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use anyhow::{Context, bail};
 use futures_util::FutureExt;
@@ -13,6 +13,9 @@ use sea_orm::{
     },
 };
 use sea_orm_migration::MigratorTrait;
+use tokio::sync::Semaphore;
+
+use crate::backlog;
 
 const READERS: u32 = 6;
 const WAIT: Duration = Duration::from_secs(5);
@@ -36,6 +39,7 @@ const MYSQL_WRITER_SESSION: &str = "SET SESSION transaction_isolation = 'READ-CO
 pub struct Database {
     writer: DatabaseConnection,
     readers: DatabaseConnection,
+    turns: Arc<Semaphore>,
 }
 
 /// What to do about a database that is not there.
@@ -61,6 +65,7 @@ impl Database {
                 Ok::<_, DbErr>(Self {
                     writer: pool(url, true, if_absent).await?,
                     readers: pool(url, false, if_absent).await?,
+                    turns: Semaphore::new(READERS as usize).into(),
                 })
             };
             let cause = match pools.await {
@@ -89,6 +94,13 @@ impl Database {
 
     pub fn readers(&self) -> &DatabaseConnection {
         &self.readers
+    }
+
+    /// For a read that one call makes for itself. Such reads queue here, where the wait counts against their deadlines,
+    /// and not in the pool, where they would hold up the caches' loads.
+    pub async fn in_turn<T>(&self, read: impl Future<Output = crate::Result<T>>) -> crate::Result<T> {
+        let _turn = backlog::queue_for(&self.turns).await?;
+        read.await
     }
 
     #[cfg(test)]

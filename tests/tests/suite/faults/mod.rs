@@ -78,8 +78,7 @@ impl Rig {
         let database_urls =
             [&net.graphs[0], &net.feeds[0]].map(|service| service.settings["FANLINE_DATABASE_URL"].clone());
         for service in net.graphs.iter_mut().chain(&mut net.feeds) {
-            let url = service.settings.get_mut("FANLINE_DATABASE_URL").unwrap();
-            *url = url.replace(&format!(":{}/", net.database.port), &format!(":{}/", to_database.port));
+            service.reach_database_through(&to_database);
         }
         for (feed, proxy) in net.feeds.iter_mut().zip(&to_graphs) {
             feed.settings.insert("FANLINE_GRAPH_URL", format!("http://127.0.0.1:{}", proxy.port));

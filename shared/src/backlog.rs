@@ -4,23 +4,32 @@
 //! is learnt from the calls that queued and were late, so nothing is refused while calls have time to spare.
 
 use std::{
+    cell::Cell,
     sync::Arc,
     time::{Duration, Instant},
 };
 
 use parking_lot::Mutex;
+use tokio::{
+    sync::{Semaphore, SemaphorePermit},
+    time::timeout,
+};
+
+use crate::{Error, Result};
 
 /// So few calls are not late because of one another, and they show when the trouble is over.
 const ALWAYS_ADMITTED: u32 = 64;
 /// A call is late past this part of its deadline. The rest is for its time in the connection, and for the slowest calls.
 const LATE_AFTER: f64 = 0.8;
-/// A call that started within this part of its deadline was held up by a store, and a shorter queue would not help.
+/// A call that queued for less than this part of its deadline was held up by a store, and a shorter queue would not help.
 const PROMPT_WITHIN: f64 = 0.125;
 /// The queue settles at the length at which this share of the calls is late.
 const LATE_SHARE: f64 = 0.05;
 /// How far the pace moves while the whole queue is served once.
 const GAIN: f64 = 0.03;
 const FORGET_AFTER: Duration = Duration::from_secs(5);
+
+tokio::task_local!(static PLACE: Place);
 
 /// The calls of one method that are in progress. Each method has its own, as it may wait for another store.
 #[derive(Default)]
@@ -39,7 +48,9 @@ struct State {
 
 struct Call {
     arrival: Instant,
-    start: Option<Instant>,
+    /// `None` until it has left the gate's queue.
+    queued: Cell<Option<Duration>>,
+    gave_up: Cell<bool>,
     ahead: u32,
     deadline: Option<f64>,
 }
@@ -53,13 +64,39 @@ impl Backlog {
 }
 
 impl Place {
-    pub fn waited(&self) -> Duration {
-        self.1.arrival.elapsed()
+    pub fn arrival(&self) -> Instant {
+        self.1.arrival
     }
 
-    /// Without this, all of its time counts as time in the queue, as a write's does.
-    pub fn start(&mut self) {
-        self.1.start = Some(Instant::now());
+    pub fn during<T>(self, work: impl Future<Output = T>) -> impl Future<Output = T> {
+        PLACE.scope(self, work)
+    }
+}
+
+/// The current call has left the gate's queue. Without this, all of its time counts as queueing, as a write's does.
+pub fn start() {
+    PLACE.with(|Place(_, call)| call.queued.set(Some(call.arrival.elapsed())));
+}
+
+/// Waits for a turn at something scarce, for at most half of the time that the current call has left. The other half is
+/// for the turn, which a call that is about to be given up would spend for nothing.
+pub async fn queue_for(turns: &Semaphore) -> Result<SemaphorePermit<'_>> {
+    if let Ok(turn) = turns.try_acquire() {
+        return Ok(turn);
+    }
+    let (turn, since) = (async { turns.acquire().await.map_err(|_| Error::stopping()) }, Instant::now());
+    let Ok(Some(left)) = PLACE.try_with(|Place(_, call)| call.time_left(since)) else { return turn.await };
+    let turn = timeout(left / 2, turn).await;
+    PLACE.with(|Place(_, call)| {
+        call.queued.update(|queued| queued.map(|time| time + since.elapsed()));
+        call.gave_up.set(turn.is_err());
+    });
+    turn.map_err(|_| Error::overloaded())?
+}
+
+impl Call {
+    fn time_left(&self, now: Instant) -> Option<Duration> {
+        Some(Duration::from_secs_f64(self.deadline?).saturating_sub(now - self.arrival))
     }
 }
 
@@ -80,7 +117,7 @@ impl State {
             return None;
         }
         self.calls += 1;
-        Some(Call { arrival: now, start: None, ahead, deadline })
+        Some(Call { arrival: now, queued: Cell::new(None), gave_up: Cell::new(false), ahead, deadline })
     }
 
     /// The pace is a moving average. It is `deadline / ahead`, which admits no more, when [`LATE_SHARE`] are late.
@@ -88,8 +125,9 @@ impl State {
         self.calls -= 1;
         let Some(deadline) = call.deadline else { return };
         let ahead = f64::from(call.ahead.max(ALWAYS_ADMITTED));
-        let share = |time: Instant| (time - call.arrival).as_secs_f64() / deadline;
-        let is_late = share(now) > LATE_AFTER && share(call.start.unwrap_or(now)) > PROMPT_WITHIN;
+        let was_prompt = call.queued.get().is_some_and(|time| time.as_secs_f64() <= deadline * PROMPT_WITHIN);
+        let is_slow = (now - call.arrival).as_secs_f64() >= deadline * LATE_AFTER;
+        let is_late = (is_slow || call.gave_up.get()) && !was_prompt;
         if is_late {
             self.last_late = Some(now);
             if call.ahead < ALWAYS_ADMITTED {
