@@ -7,9 +7,10 @@ use std::{
 
 use foldhash::HashMap;
 use futures_util::{
-    FutureExt,
+    FutureExt, StreamExt,
     future::{BoxFuture, lazy},
 };
+use http_body_util::{BodyStream, StreamBody};
 use metrics::{Counter, Histogram};
 use prost::Message;
 use tokio::{
@@ -188,13 +189,14 @@ impl State {
     }
 
     async fn answer_builtin(self: Arc<Self>, request: Request) -> Response {
-        let (mut request, end) = (request.map(Body::new), |body| outgoing::until(self.closing.clone(), body));
+        let mut request = request.map(Body::new);
         // Reflection would read on after its reply has ended, which keeps the call open.
         if request.uri().path().starts_with("/grpc.reflection.") {
-            request = request.map(end);
+            let closing = self.closing.clone().cancelled_owned();
+            request = request.map(|body| Body::new(StreamBody::new(BodyStream::new(body).take_until(closing))));
         }
         let Ok(response) = self.builtin.clone().call(request).await;
-        response.map(end)
+        response.map(|body| outgoing::until(self.closing.clone(), body))
     }
 
     /// Dropping this drops the call's work, and a write that has not begun.

@@ -32,7 +32,7 @@ pub async fn send(mut caller: SendResponse<Bytes>, call: impl Future<Output = Re
     }
 }
 
-/// After `closing`, sends what is ready and ends with UNAVAILABLE.
+/// For a reply, which ends at its first trailers. After `closing`, sends what is ready and ends with UNAVAILABLE.
 pub fn until(closing: CancellationToken, body: Body) -> Body {
     if body.is_end_stream() {
         return body;

@@ -1,9 +1,10 @@
 //! Health, reflection, and how the programs start and stop.
 
-use std::net::TcpStream;
+use std::{net::TcpStream, time::Duration};
 
 use fanline_tests::{Folder, Net, Setup, free_port, next, program, until};
 use nix::sys::signal::Signal;
+use tokio::time::timeout;
 use tonic::transport::Channel;
 use tonic_health::pb::{HealthCheckRequest, health_check_response::ServingStatus, health_client::HealthClient};
 use tonic_reflection::pb::v1::server_reflection_client::ServerReflectionClient;
@@ -20,7 +21,10 @@ macro_rules! reflected_services {
         let message_request = Some(MessageRequest::ListServices(String::new()));
         let requests = tokio_stream::once(ServerReflectionRequest { message_request, ..Default::default() });
         let mut replies = ServerReflectionClient::new($channel).server_reflection_info(requests).await.unwrap();
-        match replies.get_mut().message().await.unwrap().unwrap().message_response {
+        let reply = next(replies.get_mut()).await;
+        // grpcurl waits for the end.
+        assert_eq!(timeout(Duration::from_secs(20), replies.get_mut().message()).await.unwrap().unwrap(), None);
+        match reply.message_response {
             Some(MessageResponse::ListServicesResponse(list)) => list.service.into_iter().map(|service| service.name),
             other => panic!("{other:?}"),
         }
