@@ -96,9 +96,13 @@ async fn reads_that_queue_for_the_database_are_refused_however_many_threads_coul
     net.call(list()).await;
 
     proxy.set_slow(true);
-    until("calls are refused below the limit", async || {
+    let metric = |series| net.graphs[0].metric(series);
+    until("calls are refused on arrival, below the limit", async || {
         join_all((0..300).map(async |_| net.channels().graph().list_following(within(1000, list())).await)).await;
-        net.graphs[0].metric("fanline_shed_total") > 0.0
+        // Those are the only calls that are counted and not timed.
+        metric(r#"fanline_calls_total{method="ListFollowing",code="Unavailable"}"#)
+            + metric(r#"fanline_calls_total{method="ListFollowing",code="Ok"}"#)
+            > metric(r#"fanline_call_duration_seconds_count{method="ListFollowing"}"#)
     })
     .await;
 }

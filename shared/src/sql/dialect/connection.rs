@@ -96,8 +96,8 @@ impl Database {
         &self.readers
     }
 
-    /// For a read that one call makes for itself. Such reads queue here, where the wait counts against their deadlines,
-    /// and not in the pool, where they would hold up the caches' loads.
+    /// For a read that no cache of this service batches. Such reads queue here, where the wait counts against a call's
+    /// deadline, and not in the pool, where they would hold up the batches.
     pub async fn in_turn<T>(&self, read: impl Future<Output = crate::Result<T>>) -> crate::Result<T> {
         let _turn = backlog::queue_for(&self.turns).await?;
         read.await
