@@ -129,11 +129,11 @@ impl FeedService for Handlers {
         self.feed_streams.open(updates.map(move |update| {
             let Update { items, deleted, head } = update?;
             let deleted_post_ids = deleted.into_iter().map(|id| id.0).collect();
-            Ok(WatchFeedResponse {
+            Ok([WatchFeedResponse {
                 items: replies::items(items),
                 head_token: heads(user).encode(&head),
                 deleted_post_ids,
-            })
+            }])
         }))
     }
 
@@ -170,8 +170,7 @@ impl FeedService for Handlers {
 
     async fn watch_changes(&self, request: Request<WatchChangesRequest>) -> Reply<Self::WatchChangesStream> {
         let (log, token) = (self.feed.log.clone(), &request.get_ref().resume_token);
-        let changes = watch_changes(log, &self.feed.feed_tail, token, replies::change).await?;
-        self.change_streams
-            .open(changes.map(|next| next.map(|(resume_token, change)| WatchChangesResponse { resume_token, change })))
+        let message = |resume_token, change| WatchChangesResponse { resume_token, change };
+        self.change_streams.open(watch_changes(log, &self.feed.feed_tail, token, replies::change, message).await?)
     }
 }

@@ -31,13 +31,14 @@ pub fn resume_token(log: &ChangeLog, after: Position) -> String {
     Tokens::of(("changes", log.service())).encode(&Bookmark { after, within: None })
 }
 
-/// Each item is a resume token and perhaps an event. `event` tells what a caller hears of a change, if anything.
-pub async fn watch_changes<C: DeserializeOwned + Send + 'static, E: Send + 'static>(
+/// `event` tells what a caller hears of a change, if anything. Each `message` has a resume token and perhaps an event.
+pub async fn watch_changes<C: DeserializeOwned + Send + 'static, E: Send + 'static, M>(
     log: ChangeLog,
     tail: &Tail,
     resume_token: &str,
     event: fn(&C, Micros) -> Option<E>,
-) -> Result<impl Stream<Item = Result<(String, Option<E>)>> + use<C, E>> {
+    message: fn(String, Option<E>) -> M,
+) -> Result<impl Stream<Item = Result<impl Iterator<Item = M> + use<C, E, M>>> + use<C, E, M>> {
     let (service, moves) = (log.service(), tail.moves());
     let bookmark = match Tokens::of(("changes", service)).decode("resume_token", resume_token)? {
         Some(bookmark) => bookmark,
@@ -49,8 +50,8 @@ pub async fn watch_changes<C: DeserializeOwned + Send + 'static, E: Send + 'stat
 
     let rest = stream::try_unfold(reader, async |mut reader| Ok::<_, Error>(Some((reader.next().await?, reader))));
     let batches = futures_util::StreamExt::chain(stream::iter([Ok(first)]), rest);
-    let events = batches.map_ok(|batch| stream::iter(batch.into_iter().map(Ok::<_, Error>))).try_flatten();
-    Ok(events.map_ok(move |(bookmark, event)| (Tokens::of(("changes", service)).encode(&bookmark), event)))
+    let message = move |(bookmark, event)| message(Tokens::of(("changes", service)).encode(&bookmark), event);
+    Ok(batches.map_ok(move |batch| batch.into_iter().map(message)))
 }
 
 struct Reader<C, E> {

@@ -6,7 +6,6 @@ use fanline_shared::{
     grpc::{Reply, ReplyStream, Streams, Tokens, field, import, watch_changes, whole_batch},
     import_response,
 };
-use futures_util::TryStreamExt;
 use tonic::{Request, Response, Streaming};
 
 use super::messages::{change, imported_follow, imported_profile, operands, pair, profile_patch};
@@ -229,8 +228,8 @@ impl SocialGraphService for Handlers {
     type WatchChangesStream = ReplyStream<WatchChangesResponse>;
 
     async fn watch_changes(&self, request: Request<WatchChangesRequest>) -> Reply<Self::WatchChangesStream> {
-        let changes =
-            watch_changes(self.graph.log.clone(), &self.graph.tail, &request.get_ref().resume_token, change).await?;
-        self.change_streams.open(changes.map_ok(|(resume_token, change)| WatchChangesResponse { resume_token, change }))
+        let (log, token) = (self.graph.log.clone(), &request.get_ref().resume_token);
+        let message = |resume_token, change| WatchChangesResponse { resume_token, change };
+        self.change_streams.open(watch_changes(log, &self.graph.tail, token, change, message).await?)
     }
 }

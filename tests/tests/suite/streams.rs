@@ -5,8 +5,9 @@ use fanline_proto::{
     graph::{self, MuteRequest},
 };
 use fanline_tests::{Call, Channels, Net, Setup, at_micros, micros, next, post_ids, request, text, until};
+use futures_util::future::join_all;
 use nix::sys::signal::Signal;
-use tonic::{Code, Streaming};
+use tonic::{Code, Streaming, transport::Endpoint};
 
 use crate::{in_every_mode, refusal};
 
@@ -113,11 +114,46 @@ async fn a_client_that_does_not_read_delays_nobody_and_misses_nothing() {
     assert_eq!(receive(&mut slow, 120).await, posts);
 }
 
+/// Connections on which a reply's headers arrive, and no message has room.
+fn stalled(net: &Net) -> Channels {
+    let connect = |url: &str| Endpoint::new(url.to_owned()).unwrap().initial_stream_window_size(0).connect_lazy();
+    Channels { graph: connect(&net.graphs[0].url), feed: connect(&net.feeds[0].url) }
+}
+
+#[tokio::test]
+async fn stalled_feed_streams_with_a_backlog_leave_the_turns_to_others() {
+    let net = Net::start().await;
+    net.import_follows([(1, 3), (2, 4)]).await;
+    let newer_than = next(&mut net.call(request!(WatchFeedRequest { user_id: 1 })).await).await.head_token;
+    net.publish_many([3; 40]).await;
+    let (stalled, backlog) = (stalled(&net), WatchFeedRequest { user_id: 1, newer_than });
+    let _streams = join_all((0..300).map(async |_| stalled.feed().watch_feed(backlog.clone()).await.unwrap())).await;
+    let mut quick = watch(&net, 2).await;
+    for _ in 0..10 {
+        assert_eq!(net.publish_many([4]).await, receive(&mut quick, 1).await);
+    }
+}
+
+#[tokio::test]
+async fn stalled_change_streams_with_a_backlog_leave_the_database_to_others() {
+    let net = Net::start().await;
+    let resume_token = next(&mut net.call(graph::WatchChangesRequest::default()).await).await.resume_token;
+    for target in 2..22 {
+        net.follow(1, target).await;
+    }
+    let (stalled, backlog) = (stalled(&net), graph::WatchChangesRequest { resume_token });
+    let mut streams = Vec::new();
+    for _ in 0..20 {
+        streams.push(stalled.graph().watch_changes(backlog.clone()).await.unwrap());
+    }
+    assert_eq!(net.walk(request!(graph::ListFollowingRequest { user_id: 1 })).await.len(), 20);
+}
+
 #[tokio::test]
 async fn idle_streams_read_nothing_when_others_publish() {
     let net = Net::start().await;
     net.import_follows((1..=50).map(|user| (user, 100)).chain([(51, 101)])).await;
-    let _idle = futures_util::future::join_all((1..=50).map(|user| watch(&net, user))).await;
+    let _idle = join_all((1..=50).map(|user| watch(&net, user))).await;
     let mut busy = watch(&net, 51).await;
     let lookups = || net.feed_metric(r#"fanline_cache_lookups_total{cache="readers",result="hit"}"#);
     net.settle().await;
