@@ -13,12 +13,15 @@ use fanline_shared::{
     tail::Source,
 };
 use futures_util::{Stream, TryStreamExt, stream};
+use tokio::time::{sleep, timeout};
 use tonic::{Code, Response, Status};
 
 use crate::domain::{Author, GraphChange, Reader};
 
 /// Every call is a read, so all are safe to send again, and a mesh may send the next one to a better replica.
 const RETRY_PAUSES: [Duration; 2] = [Duration::from_millis(10), Duration::from_millis(100)];
+/// Longer than the graph gives a read. A mesh's proxy answers pings for a replica that is frozen.
+const CALL_TIMEOUT: Duration = Duration::from_secs(15);
 
 type Client = GraphInternalServiceClient<Link>;
 
@@ -85,13 +88,16 @@ impl GraphClient {
     where
         F: Future<Output = Result<Response<R>, Status>>,
     {
-        for pause in RETRY_PAUSES {
-            if let Ok(reply) = send(self.0.clone(), request.clone()).await {
-                return Ok(reply.into_inner());
+        let attempts = async {
+            for pause in RETRY_PAUSES {
+                if let Ok(reply) = send(self.0.clone(), request.clone()).await {
+                    return Ok(reply);
+                }
+                sleep(pause).await;
             }
-            tokio::time::sleep(pause).await;
-        }
-        send(self.0.clone(), request).await.map(Response::into_inner).map_err(|status| unavailable(&status))
+            send(self.0.clone(), request).await
+        };
+        timeout(CALL_TIMEOUT, attempts).await?.map(Response::into_inner).map_err(|status| unavailable(&status))
     }
 }
 

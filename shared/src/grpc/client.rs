@@ -49,7 +49,7 @@ impl Credentials {
                 Some(authorities) => ClientTlsConfig::new().ca_certificate(Certificate::from_pem(read(authorities)?)),
                 None => ClientTlsConfig::new().with_native_roots(),
             };
-            let tls = identity.read()?.into_iter().fold(tls, ClientTlsConfig::identity);
+            let tls = identity.read()?.into_iter().fold(tls.timeout(CONNECT_TIMEOUT), ClientTlsConfig::identity);
             endpoint = endpoint.tls_config(tls).context("cannot use the TLS certificates")?;
         }
         let token = self.token.as_deref().map(str::trim).filter(|token| !token.is_empty());

@@ -63,6 +63,16 @@ fn issue(folder: &Folder, name: &str) -> [String; 3] {
 }
 
 #[tokio::test]
+async fn a_tls_handshake_with_a_frozen_peer_is_given_up() {
+    let (folder, frozen) = (Folder::default(), std::net::TcpListener::bind("127.0.0.1:0").unwrap());
+    let ([ca, ..], url) = (issue(&folder, "ours"), format!("https://{}", frozen.local_addr().unwrap()));
+    let reading = tokio::task::spawn_blocking(move || read_feed(&url, &["--tls-ca", &ca]));
+    until("the command has ended", async || reading.is_finished()).await;
+    let complaint = reading.await.unwrap().unwrap_err();
+    assert!(complaint.contains("handshake timeout"), "{complaint}");
+}
+
+#[tokio::test]
 async fn client_certificates_are_needed_for_everything_but_health() {
     let mut net = Net::start().await;
     let ([ca, cert, key], [other_ca, other_cert, other_key]) =
