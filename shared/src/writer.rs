@@ -233,7 +233,7 @@ mod tests {
         let db = Database::connect(&format!("sqlite://{}/test.db", folder.path().display()), IfAbsent::Create)
             .await
             .unwrap();
-        ChangeLog::create(&sea_orm_migration::SchemaManager::new(db.writer()), "test").await.unwrap();
+        ChangeLog::create(&sea_orm_migration::SchemaManager::new(&db.writer().current()), "test").await.unwrap();
         ChangeLog::new(db, "test")
     }
 

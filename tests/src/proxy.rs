@@ -5,8 +5,9 @@ use std::sync::{
     atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed},
 };
 
+use futures_util::FutureExt;
 use tokio::{
-    io::{AsyncReadExt, AsyncWriteExt},
+    io::{self, AsyncReadExt, AsyncWriteExt},
     net::{TcpListener, TcpStream},
     sync::watch,
     task::JoinSet,
@@ -18,6 +19,7 @@ pub struct Proxy {
     pub port: u16,
     pub target: u16,
     is_cut: watch::Sender<bool>,
+    silences: watch::Sender<()>,
     commits_to_cut: Arc<AtomicUsize>,
     is_slow: Arc<AtomicBool>,
     _task: JoinSet<()>,
@@ -30,25 +32,33 @@ impl Proxy {
         let (own_port, cut, commits, mut _task) =
             (listener.local_addr().unwrap().port(), is_cut.subscribe(), commits_to_cut.clone(), JoinSet::new());
         let is_slow = Arc::<AtomicBool>::default();
-        let slow = is_slow.clone();
+        let silences = watch::Sender::new(());
+        let (slow, silencer) = (is_slow.clone(), silences.clone());
         _task.spawn(async move {
-            while let Ok((client, _)) = listener.accept().await {
+            while let Ok((mut client, _)) = listener.accept().await {
                 let (mut cut, commits, slow) = (cut.clone(), commits.clone(), slow.clone());
+                let mut silence = silencer.subscribe();
                 tokio::spawn(async move {
                     tokio::select! {
                         biased;
-                        _ = cut.wait_for(|&is_cut| is_cut) => {}
-                        _ = relay(client, port, &commits, &slow) => {}
+                        () = cut.wait_for(|&is_cut| is_cut).map(drop) => {}
+                        _ = silence.changed() => drop(io::copy(&mut client, &mut io::sink()).await),
+                        _ = relay(&mut client, port, &commits, &slow) => {}
                     }
                 });
             }
         });
-        Self { port: own_port, target: port, is_cut, commits_to_cut, is_slow, _task }
+        Self { port: own_port, target: port, is_cut, silences, commits_to_cut, is_slow, _task }
     }
 
     /// While it is cut, every connection is closed.
     pub fn set_cut(&self, is_cut: bool) {
         self.is_cut.send_replace(is_cut);
+    }
+
+    /// The present connections stay open and are never answered again, as when a host is lost. New ones work.
+    pub fn silence(&self) {
+        self.silences.send_replace(());
     }
 
     /// The next commits reach the database, but their answers are lost with the connection.
@@ -67,11 +77,11 @@ impl Proxy {
 }
 
 async fn relay(
-    mut client: TcpStream,
+    client: &mut TcpStream,
     port: u16,
     commits_to_cut: &AtomicUsize,
     is_slow: &AtomicBool,
-) -> std::io::Result<()> {
+) -> io::Result<()> {
     let mut server = TcpStream::connect(("127.0.0.1", port)).await?;
     client.set_nodelay(true).and(server.set_nodelay(true))?;
     let ((mut from_client, mut to_client), (mut from_server, mut to_server)) = (client.split(), server.split());

@@ -72,7 +72,8 @@ impl<C: DeserializeOwned, E> Reader<C, E> {
 
     async fn read(&mut self) -> Result<Vec<(Bookmark, Option<E>)>> {
         let expired = || Error::new(Reason::TokenExpired, "the log no longer has the place of the resume token");
-        let Poll::Records { records, more } = self.log.read(Some(self.bookmark.after), RECORDS_PER_READ).await? else {
+        let Poll::Records { records, more } = self.log.read_in_turn(self.bookmark.after, RECORDS_PER_READ).await?
+        else {
             return Err(expired());
         };
         if self.bookmark.within.is_some_and(|(time, _)| records.first().is_none_or(|next| next.position.time != time)) {

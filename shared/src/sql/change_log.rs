@@ -140,6 +140,11 @@ impl ChangeLog {
         Ok(unfinished)
     }
 
+    /// For a client's stream, of which there may be many.
+    pub(crate) async fn read_in_turn<C: DeserializeOwned>(&self, after: Position, most: usize) -> Result<Poll<C>> {
+        self.db.in_turn(self.read(Some(after), most)).await
+    }
+
     /// Reads on a pooled connection. A tail uses a [`LogSource`].
     pub async fn read<C: DeserializeOwned>(&self, after: Option<Position>, most: usize) -> Result<Poll<C>> {
         let Some(after) = after else { return self.restart().await };
@@ -184,7 +189,7 @@ impl ChangeLog {
 
     pub fn source<C>(&self) -> LogSource<C> {
         let connection = HeldConnection::new(&self.db, &self.read_sql(RECORDS_PER_POLL));
-        LogSource { log: self.clone(), connection, changes: std::marker::PhantomData }
+        LogSource { log: self.clone(), connection, was_answered: true, changes: std::marker::PhantomData }
     }
 
     fn statement(&self, sql: &str, values: impl IntoIterator<Item = Value>) -> Statement {
@@ -196,6 +201,8 @@ impl ChangeLog {
 pub struct LogSource<C> {
     log: ChangeLog,
     connection: HeldConnection,
+    /// Of the last poll. A tail polls all the time, so it is the one to notice a server that has gone silent.
+    was_answered: bool,
     changes: std::marker::PhantomData<C>,
 }
 
@@ -203,9 +210,18 @@ impl<C: DeserializeOwned + Send + Sync + 'static> Source for LogSource<C> {
     type Change = C;
 
     async fn poll(&mut self, after: Option<Position>) -> Result<Poll<C>> {
-        let Some(after) = after else { return self.log.restart().await };
-        let rows = self.connection.query([after.seq, after.seq]).await?;
-        self.log.records(after, RECORDS_PER_POLL, rows).await
+        if !std::mem::take(&mut self.was_answered) {
+            self.log.db.renew().await?;
+        }
+        let poll = match after {
+            Some(after) => {
+                let rows = self.connection.query([after.seq, after.seq]).await?;
+                self.log.records(after, RECORDS_PER_POLL, rows).await?
+            }
+            None => self.log.restart().await?,
+        };
+        self.was_answered = true;
+        Ok(poll)
     }
 }
 

@@ -1,44 +1,23 @@
-//! Opens a database with the settings that the promises and the speed depend on.
+//! A service's database: opening it, its transactions and its migrations.
 
 use std::{sync::Arc, time::Duration};
 
 use anyhow::{Context, bail};
-use futures_util::FutureExt;
 use sea_orm::{
-    ConnectOptions, ConnectionTrait, DatabaseConnection, DatabaseTransaction, DbBackend, DbErr, IsolationLevel,
-    RuntimeErr, SqliteTransactionMode, TransactionOptions, TransactionTrait,
-    sqlx::{
-        self, Executor,
-        sqlite::{SqliteJournalMode, SqliteSynchronous},
-    },
+    ConnectionTrait, DatabaseTransaction, DbBackend, DbErr, IsolationLevel, RuntimeErr, SqliteTransactionMode,
+    TransactionOptions, TransactionTrait, sqlx,
 };
 use sea_orm_migration::MigratorTrait;
 use tokio::sync::Semaphore;
 
+use super::pool::{Pool, READERS};
 use crate::backlog;
-
-const READERS: u32 = 6;
-const WAIT: Duration = Duration::from_secs(5);
-const PREPARED_STATEMENTS: usize = 400;
-
-/// Every statement is an index probe. Plans are made once and must stay probes as a table grows from empty.
-/// A replica that freezes in a transaction loses its locks. A commit waits for the disk even if the server's do not.
-const POSTGRES_SESSION: &str = "SET plan_cache_mode = force_generic_plan; SET enable_seqscan = off; \
-    SET enable_bitmapscan = off; SET jit = off; SET default_transaction_isolation = 'read committed'; \
-    SET idle_in_transaction_session_timeout = '5s'; \
-    SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'";
-/// Above its limit, MySQL cuts a list of ids short with no error.
-const MYSQL_SESSION: &str = "SET SESSION group_concat_max_len = 1073741824";
-/// READ COMMITTED lets the writer see what the previous holder of the head lock committed. MySQL can only take a frozen
-/// replica's locks by closing any connection that is idle.
-const MYSQL_WRITER_SESSION: &str = "SET SESSION transaction_isolation = 'READ-COMMITTED', \
-    SESSION innodb_lock_wait_timeout = 10, SESSION wait_timeout = 5";
 
 /// The writer has a connection of its own, so that reads cannot hold it up.
 #[derive(Clone)]
 pub struct Database {
-    writer: DatabaseConnection,
-    readers: DatabaseConnection,
+    writer: Pool,
+    readers: Pool,
     turns: Arc<Semaphore>,
 }
 
@@ -60,11 +39,12 @@ impl Database {
         if url.starts_with("sqlite:") && (url.contains(":memory:") || url.contains("mode=memory")) {
             bail!("SQLite needs a file, as in sqlite://fanline.db: a database in memory would lose every write");
         }
+        let may_create = if_absent != IfAbsent::Fail;
         loop {
             let pools = async {
                 Ok::<_, DbErr>(Self {
-                    writer: pool(url, true, if_absent).await?,
-                    readers: pool(url, false, if_absent).await?,
+                    writer: Pool::open(url, true, may_create).await?,
+                    readers: Pool::open(url, false, may_create).await?,
                     turns: Semaphore::new(READERS as usize).into(),
                 })
             };
@@ -87,12 +67,12 @@ impl Database {
     pub(crate) async fn begin_snapshot(&self) -> Result<DatabaseTransaction, DbErr> {
         let isolation =
             Some(IsolationLevel::RepeatableRead).filter(|_| self.readers.get_database_backend() != DbBackend::Sqlite);
-        let txn = self.readers.begin_with_config(isolation, None).await?;
+        let txn = self.readers.current().begin_with_config(isolation, None).await?;
         lift_idle_limit(&txn).await?;
         Ok(txn)
     }
 
-    pub fn readers(&self) -> &DatabaseConnection {
+    pub fn readers(&self) -> &Pool {
         &self.readers
     }
 
@@ -103,15 +83,26 @@ impl Database {
         read.await
     }
 
+    /// For when the server may have moved, so that no connection can be trusted.
+    pub(crate) async fn renew(&self) -> Result<(), DbErr> {
+        self.writer.renew().await?;
+        self.readers.renew().await
+    }
+
     #[cfg(test)]
-    pub(crate) fn writer(&self) -> &DatabaseConnection {
+    pub(crate) fn writer(&self) -> &Pool {
         &self.writer
     }
 
     /// On SQLite, a transaction that reads first and locks later fails if another has written meanwhile.
     pub(crate) async fn begin_write(&self) -> Result<DatabaseTransaction, DbErr> {
         let sqlite_transaction_mode = Some(SqliteTransactionMode::Immediate);
-        self.writer.begin_with_options(TransactionOptions { sqlite_transaction_mode, ..Default::default() }).await
+        let options = TransactionOptions { sqlite_transaction_mode, ..Default::default() };
+        let begun = self.writer.current().begin_with_options(options).await;
+        if let Err(DbErr::ConnectionAcquire(_)) = begun {
+            self.writer.renew().await?;
+        }
+        begun
     }
 
     /// Brings the schema up to date, under a lock, since replicas start together.
@@ -153,41 +144,4 @@ fn may_pass(cause: &DbErr) -> bool {
         sqlx::Error::Database(refusal) => refusal.code().is_some_and(|code| SQLITE_BUSY.contains(&&*code)),
         cause => matches!(cause, sqlx::Error::Io(_) | sqlx::Error::PoolTimedOut),
     }
-}
-
-async fn pool(url: &str, is_writer: bool, if_absent: IfAbsent) -> Result<DatabaseConnection, DbErr> {
-    let mut options = ConnectOptions::new(url);
-    options
-        .max_connections(if is_writer { 1 } else { READERS })
-        .acquire_timeout(WAIT)
-        .sqlx_logging(false)
-        .test_before_acquire_if_idle_for(Duration::from_secs(1))
-        .map_sqlx_sqlite_opts(move |sqlite| {
-            let sqlite = sqlite.create_if_missing(if_absent != IfAbsent::Fail);
-            let sqlite = sqlite.busy_timeout(WAIT).statement_cache_capacity(PREPARED_STATEMENTS);
-            let durable = sqlite.journal_mode(SqliteJournalMode::Wal).synchronous(SqliteSynchronous::Full);
-            // On macOS, a plain fsync stops at the disk's cache.
-            let durable = durable.pragma("fullfsync", "ON");
-            // Each checkpoint copies a page once however often it was written, so rarer ones copy less.
-            let tuned = durable.pragma("wal_autocheckpoint", "16000").pragma("cache_size", "-16000");
-            // Every commit empties the readers' page caches, but not a mapping.
-            tuned.pragma("mmap_size", "1073741824").pragma("temp_store", "MEMORY").row_buffer_size(1024)
-        })
-        .map_sqlx_postgres_pool_opts(|pool| {
-            pool.after_connect(|conn, _| Box::pin(async { conn.execute(POSTGRES_SESSION).await.map(drop) }))
-        })
-        .map_sqlx_mysql_opts(|mysql| mysql.statement_cache_capacity(PREPARED_STATEMENTS))
-        .map_sqlx_mysql_pool_opts(move |pool| {
-            let session = if is_writer { &[MYSQL_SESSION, MYSQL_WRITER_SESSION][..] } else { &[MYSQL_SESSION] };
-            pool.after_connect(move |conn, _| {
-                Box::pin(async move {
-                    for &statement in session {
-                        conn.execute(statement).await?;
-                    }
-                    Ok(())
-                })
-            })
-        });
-    // Unboxed, this future nests deeper than the compiler allows by default.
-    sea_orm::Database::connect(options).boxed().await
 }

@@ -1,15 +1,15 @@
 use std::sync::Arc;
 
 use sea_orm::{
-    DatabaseConnection, DbBackend, DbErr, QueryResult, RuntimeErr,
+    ConnectionTrait, DbBackend, DbErr, QueryResult, RuntimeErr,
     sqlx::{self, AssertSqlSafe, MySqlConnection, PgConnection, SqliteConnection},
 };
 
-use super::{connection::Database, write_parameters};
+use super::{connection::Database, pool::Pool, write_parameters};
 
 /// One query on a connection kept out of the pool, which would add a round trip to every use.
 pub struct HeldConnection {
-    pool: DatabaseConnection,
+    pool: Pool,
     sql: Arc<str>,
     held: Option<Connection>,
 }
@@ -34,12 +34,13 @@ impl HeldConnection {
             return Ok(rows);
         }
         let afresh = async {
-            let connection = match self.pool.get_database_backend() {
+            let pool = self.pool.current();
+            let connection = match pool.get_database_backend() {
                 DbBackend::Postgres => {
-                    Connection::Postgres(self.pool.get_postgres_connection_pool().acquire().await?.detach())
+                    Connection::Postgres(pool.get_postgres_connection_pool().acquire().await?.detach())
                 }
-                DbBackend::MySql => Connection::MySql(self.pool.get_mysql_connection_pool().acquire().await?.detach()),
-                _ => Connection::Sqlite(self.pool.get_sqlite_connection_pool().acquire().await?.detach()),
+                DbBackend::MySql => Connection::MySql(pool.get_mysql_connection_pool().acquire().await?.detach()),
+                _ => Connection::Sqlite(pool.get_sqlite_connection_pool().acquire().await?.detach()),
             };
             self.query_on(connection, values).await
         };

@@ -5,6 +5,7 @@
 
 pub mod connection;
 pub mod held;
+pub mod pool;
 pub mod rows;
 pub mod runs;
 pub mod schema;

@@ -15,13 +15,17 @@ use std::{
 };
 
 use callers::Caller;
-use fanline_proto::{feed::GetFeedRequest, graph::ListCommonFollowsRequest};
+use fanline_proto::{
+    feed::{GetFeedRequest, UnlikeRequest},
+    graph::{ListCommonFollowsRequest, UnfollowRequest},
+};
 use fanline_tests::{Call, Channels, Database, DatabaseServer, Net, Proxy, Redis, Setup, request, until};
 use futures_util::future::join_all;
 use history::{History, USERS};
 use rand::{RngExt, SeedableRng, rngs::StdRng};
 
 const CALLERS: usize = 8;
+const NOBODY: i64 = 999_999_999;
 
 #[derive(Clone, Copy, Debug)]
 enum Side {
@@ -48,6 +52,7 @@ enum Fault {
     MoveSlots,
     RestartDatabase,
     CutCommits,
+    SilenceDatabase,
     FillDisk,
     StepClockBack,
     RestoreRunning(Side),
@@ -106,7 +111,7 @@ impl Rig {
         }
     }
 
-    /// Until each replica serves most pages from inboxes and common follows from Sets again.
+    /// Until each replica writes, and serves most pages from inboxes and common follows from Sets again.
     async fn wait_for_the_fast_path(&self) {
         for (graph, feed) in self.net.graphs.iter().zip(&self.net.feeds) {
             let channels = Channels { graph: graph.connect(), feed: feed.connect() };
@@ -117,7 +122,9 @@ impl Rig {
                 )
             };
             until("the fast path is back", async || {
-                let (before, mut all_answered) = (hits(), true);
+                let before = hits();
+                let mut all_answered = UnfollowRequest { user_id: NOBODY, target_id: 1 }.send(&channels).await.is_ok()
+                    && request!(UnlikeRequest { user_id: NOBODY, post_id: 1 }).send(&channels).await.is_ok();
                 for user_id in USERS.take(4) {
                     all_answered &= request!(GetFeedRequest { user_id }).send(&channels).await.is_ok()
                         && request!(ListCommonFollowsRequest { user_ids: vec![user_id, 8] })
@@ -154,6 +161,7 @@ impl Rig {
             Fault::MoveSlots => rig.move_slots().await,
             Fault::RestartDatabase => rig.net.database.restart().await,
             Fault::CutCommits => rig.cut_commits().await,
+            Fault::SilenceDatabase => rig.to_database.silence(),
             Fault::FillDisk => rig.fill_disk().await,
             Fault::StepClockBack => rig.step_clock_back().await,
         };
@@ -198,6 +206,7 @@ async fn on_postgres() {
         FreezeWithTheHeadLock(Feed),
         RestartDatabase,
         CutCommits,
+        SilenceDatabase,
         RestoreRunning(Graph),
         RestoreRunning(Feed),
         RestoreStopped(Graph),
@@ -210,7 +219,8 @@ async fn on_postgres() {
 
 #[tokio::test]
 async fn on_mysql() {
-    let faults = [Kill(Feed), FreezeWithTheHeadLock(Graph), RestartDatabase, CutCommits, RestoreRunning(Feed)];
+    let faults =
+        [Kill(Feed), FreezeWithTheHeadLock(Graph), RestartDatabase, CutCommits, SilenceDatabase, RestoreRunning(Feed)];
     keeps_the_promises(Setup::tiny("hybrid").on(Database::MySql), &faults).await;
 }
 
