@@ -1,5 +1,7 @@
 //! A service's change log: the tables `<service>_head` and `<service>_log`.
 
+use std::time::{Duration, Instant};
+
 use sea_orm::{ConnectionTrait, DatabaseTransaction, DbErr, QueryResult, Statement, Value};
 use sea_orm_migration::SchemaManager;
 use serde::{Serialize, de::DeserializeOwned};
@@ -21,6 +23,8 @@ const BACKLOG_RECORDS: usize = 1024;
 /// Reads wait for the backlog, and that many records of an import would take seconds.
 const BACKLOG_BYTES: usize = 2 << 20;
 const ROWS_PER_TRIM: i64 = 500;
+/// Polls may fail as fast as calls arrive.
+const RENEW_EVERY: Duration = Duration::from_secs(4);
 
 #[derive(Clone)]
 pub struct ChangeLog {
@@ -189,7 +193,13 @@ impl ChangeLog {
 
     pub fn source<C>(&self) -> LogSource<C> {
         let connection = HeldConnection::new(&self.db, &self.read_sql(RECORDS_PER_POLL));
-        LogSource { log: self.clone(), connection, was_answered: true, changes: std::marker::PhantomData }
+        LogSource {
+            log: self.clone(),
+            connection,
+            was_answered: true,
+            renewed: None,
+            changes: std::marker::PhantomData,
+        }
     }
 
     fn statement(&self, sql: &str, values: impl IntoIterator<Item = Value>) -> Statement {
@@ -203,6 +213,7 @@ pub struct LogSource<C> {
     connection: HeldConnection,
     /// Of the last poll. A tail polls all the time, so it is the one to notice a server that has gone silent.
     was_answered: bool,
+    renewed: Option<Instant>,
     changes: std::marker::PhantomData<C>,
 }
 
@@ -210,7 +221,8 @@ impl<C: DeserializeOwned + Send + Sync + 'static> Source for LogSource<C> {
     type Change = C;
 
     async fn poll(&mut self, after: Option<Position>) -> Result<Poll<C>> {
-        if !std::mem::take(&mut self.was_answered) {
+        if !std::mem::take(&mut self.was_answered) && self.renewed.is_none_or(|time| time.elapsed() > RENEW_EVERY) {
+            self.renewed = Some(Instant::now());
             self.log.db.renew().await?;
         }
         let poll = match after {

@@ -123,6 +123,17 @@ async fn calls_that_were_given_up_during_a_stall_take_no_room() {
     assert_eq!(net.feed_metric(r#"fanline_calls_total{method="GetPosts",code="Ok"}"#), 1.0);
 }
 
+#[tokio::test]
+async fn a_write_that_gives_up_on_a_lock_leaves_no_session_waiting_for_it() {
+    let net = Setup::default().on(Database::Postgres).start().await;
+    let lock = lock_the_graphs_head(&net).await;
+    let refused = refusal(net.try_call(FollowRequest { user_id: 1, target_id: 2 }).await);
+    assert_eq!(refused, (Code::Unavailable, "STORE_UNAVAILABLE".into()));
+    let left_behind = "SELECT 1 FROM pg_locks JOIN pg_stat_activity USING (pid) \
+        WHERE datname = current_database() AND waitstart < clock_timestamp() - interval '13s'";
+    assert_eq!(lock.execute_unprepared(left_behind).await.unwrap().rows_affected(), 0);
+}
+
 async fn lock_the_graphs_head(net: &Net) -> DatabaseTransaction {
     let db = connect(&net.graphs[0].settings["FANLINE_DATABASE_URL"]).await.unwrap();
     let lock = db.begin().await.unwrap();

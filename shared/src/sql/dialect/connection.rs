@@ -10,7 +10,7 @@ use sea_orm::{
 use sea_orm_migration::MigratorTrait;
 use tokio::sync::Semaphore;
 
-use super::pool::{Pool, READERS};
+use super::pool::{MYSQL_SESSION, Pool, READERS};
 use crate::backlog;
 
 /// The writer has a connection of its own, so that reads cannot hold it up.
@@ -105,21 +105,21 @@ impl Database {
         begun
     }
 
-    /// Brings the schema up to date, under a lock, since replicas start together.
+    /// Brings the schema up to date, under a lock, since replicas start together. It waits for locks as long as it must.
     pub async fn migrate<M: MigratorTrait>(&self) -> anyhow::Result<()> {
         let backend = self.writer.get_database_backend();
         let migration = async {
             let txn = self.begin_write().await?;
-            match backend {
-                DbBackend::Postgres => txn.execute_unprepared("SELECT pg_advisory_xact_lock(hashtext('fanline'))"),
-                DbBackend::MySql => txn.execute_unprepared("DO GET_LOCK('fanline', -1)"),
-                _ => txn.execute_unprepared("SELECT 1"),
-            }
-            .await?;
+            let lock = match backend {
+                DbBackend::Postgres => "SET LOCAL lock_timeout = 0; SELECT pg_advisory_xact_lock(hashtext('fanline'))",
+                DbBackend::MySql => "SET SESSION lock_wait_timeout = DEFAULT; DO GET_LOCK('fanline', -1)",
+                _ => "SELECT 1",
+            };
+            txn.execute_unprepared(lock).await?;
             M::up(&txn, None).await?;
             txn.commit().await?;
             if backend == DbBackend::MySql {
-                self.writer.execute_unprepared("DO RELEASE_LOCK('fanline')").await?;
+                self.writer.execute_unprepared(&format!("DO RELEASE_LOCK('fanline'); {MYSQL_SESSION}")).await?;
             }
             Ok::<_, DbErr>(())
         };

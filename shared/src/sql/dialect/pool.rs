@@ -21,12 +21,13 @@ const PREPARED_STATEMENTS: usize = 400;
 
 /// Every statement is an index probe. Plans are made once and must stay probes as a table grows from empty.
 /// A replica that freezes in a transaction loses its locks. A commit waits for the disk even if the server's do not.
+/// A session that waits for a lock does not notice that we have left it behind, so the wait has an end.
 const POSTGRES_SESSION: &str = "SET plan_cache_mode = force_generic_plan; SET enable_seqscan = off; \
     SET enable_bitmapscan = off; SET jit = off; SET default_transaction_isolation = 'read committed'; \
-    SET idle_in_transaction_session_timeout = '5s'; \
+    SET idle_in_transaction_session_timeout = '5s'; SET lock_timeout = '10s'; \
     SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'";
 /// Above its limit, MySQL cuts a list of ids short with no error.
-const MYSQL_SESSION: &str = "SET SESSION group_concat_max_len = 1073741824";
+pub(super) const MYSQL_SESSION: &str = "SET SESSION group_concat_max_len = 1073741824, SESSION lock_wait_timeout = 10";
 /// READ COMMITTED lets the writer see what the previous holder of the head lock committed. MySQL can only take a frozen
 /// replica's locks by closing any connection that is idle.
 const MYSQL_WRITER_SESSION: &str = "SET SESSION transaction_isolation = 'READ-COMMITTED', \
